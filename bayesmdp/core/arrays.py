@@ -1,0 +1,20 @@
+"""Names for the array types, and the intervals that results report."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bayesmdp.core.errors import InputError, number
+
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.integer]
+type Bools = NDArray[np.bool_]
+
+DEFAULT_PROB = 0.9
+
+
+def interval(draws: ArrayLike, prob: float = DEFAULT_PROB, axis: int = 0) -> tuple[Floats, Floats]:
+    """The lower and upper ends of the equal-tailed interval that holds `prob` of the draws."""
+    if not 0 < number("prob", prob) < 1:
+        raise InputError(f"prob must lie between 0 and 1, such as 0.9, not {prob!r}.")
+    lower, upper = np.quantile(np.asarray(draws), [(1 - prob) / 2, (1 + prob) / 2], axis=axis)
+    return lower, upper

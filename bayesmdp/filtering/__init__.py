@@ -1,0 +1,1 @@
+"""The forward filter, smoother and likelihood gradient, on plain arrays."""

@@ -1,0 +1,1 @@
+"""What holds for any PyMC model: the distribution, sampling and diagnostics."""

@@ -1,0 +1,1 @@
+"""Problem in, policy and bounds out."""

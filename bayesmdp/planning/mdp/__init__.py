@@ -1,0 +1,1 @@
+"""Solvers for MDPs, a file for each algorithm."""

@@ -1,0 +1,1 @@
+"""Solvers for POMDPs, a file for each algorithm."""

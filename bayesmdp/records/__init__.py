@@ -1,0 +1,1 @@
+"""A table on disk becomes checked records."""

@@ -1,0 +1,1 @@
+"""Checks that say whether to trust a fit."""

@@ -1,0 +1,58 @@
+"""What a decision needs that the records cannot say: costs, the discount and the horizon."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from bayesmdp.core.errors import InputError, number, whole_number
+
+MOST_STEPS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """A family adds its own settings as fields with defaults, in plain JSON values.
+
+    Attributes:
+        discount: The weight of the next step's reward.
+        horizon: The number of steps over which policies are compared.
+    """
+
+    # The field for the cost that decides the advice, if there is one.
+    cost: ClassVar[str | None] = None
+    # Whether to plan for no end, since a plan that knows its last step would strip what is left.
+    plans_without_end: ClassVar[bool] = False
+
+    discount: float = 1.0
+    horizon: int = 100
+
+    def __post_init__(self) -> None:
+        number("discount", self.discount, least=0, most=1)
+        whole_number("horizon", self.horizon, most=MOST_STEPS)
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        names = [field.name for field in dataclasses.fields(cls)]
+        if unknown := sorted(settings.keys() - names):
+            raise InputError(f"This model has no setting {unknown[0]!r}. It has {', '.join(names)}.")
+        return cls(**settings)
+
+    @property
+    def planning_horizon(self) -> int | None:
+        return None if self.plans_without_end else self.horizon
+
+    @property
+    def unit(self) -> str:
+        """What follows a return in a sentence."""
+        return f"in {self.horizon} steps"
+
+    def limits(self) -> dict[str, float]:
+        """The most that the recommended policy may have of each measure, by the measure's name."""
+        return {}
+
+    def assumptions(self, records: Any) -> list[str]:
+        """Sentences that state what else the comparison assumes, such as the effort."""
+        return []

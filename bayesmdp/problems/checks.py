@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from bayesmdp.core.arrays import Bools, Floats
+from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError
 
 type Names = tuple[str, ...] | range
@@ -18,19 +18,47 @@ type Table = Floats | sp.csr_array
 
 # Rows typed to five or six decimals pass, and are rescaled so that value bounds stay valid.
 ROW_SUM_TOLERANCE = 1e-5
+# Kernels index a table's entries with 32 bits.
+MOST_ENTRIES = 2**31 - 1
 
 
 def as_table(what: str, value: Any) -> Table:
     """A private copy of `value` in doubles: a CSR matrix if it is sparse, and an array otherwise."""
+    if (size := getattr(value, "size", 0)) > MOST_ENTRIES:
+        raise InputError(f"{what} has {size:,} entries. The most is {MOST_ENTRIES:,}: try a sparse matrix.")
     if sp.issparse(value):
-        table = sp.csr_array(value, dtype=np.float64, copy=True)
-        table.sum_duplicates()
-        table.eliminate_zeros()
-        return table
+        return _as_sparse(what, value)
     try:
         return np.array(value, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be a rectangular array of numbers: {error}") from error
+
+
+def _as_sparse(what: str, value: Any) -> sp.csr_array:
+    if value.ndim != 2 or max(value.shape) > MOST_ENTRIES:
+        raise InputError(f"A sparse {what} needs shape (S * A, S) with row s * A + a, not {value.shape}.")
+    given = value.tocsr()
+    parts = (given.data, np.float64), (given.indices, np.int32), (given.indptr, np.int32)
+    table = sp.csr_array(tuple(part.astype(kind, copy=given is value) for part, kind in parts), given.shape)
+    try:
+        table.check_format()
+    except ValueError as error:
+        raise InputError(f"{what} is not a valid sparse matrix: {error}.") from error
+    table.sum_duplicates()
+    if not table.data.all():
+        table.eliminate_zeros()
+    return table
+
+
+def sparse_rows(table: Table) -> sp.csr_array:
+    """`table` as a CSR matrix, with a row for each combination of all axes but the last."""
+    if sp.issparse(table):
+        return table
+    # Several times faster than SciPy's own conversion, which goes by way of coordinates.
+    width, filled = table.shape[-1], np.flatnonzero(table != 0)
+    starts = np.searchsorted(filled, np.arange(0, table.size + 1, width)).astype(np.int32)
+    columns = filled.astype(np.int32) % width
+    return sp.csr_array((table.reshape(-1)[filled], columns, starts), (len(starts) - 1, width))
 
 
 def freeze(table: Any) -> None:
@@ -63,6 +91,19 @@ def index_of(kind: str, item: object, names: Names) -> int:
         return int(item)
     choices = f"0 to {len(names) - 1}" if isinstance(names, range) or len(names) > 12 else ", ".join(names)
     raise InputError(f"There is no {kind} {item!r}. The {kind}s are {choices}.")
+
+
+def indices_of(kind: str, items: Iterable[object], names: Names) -> Ints:
+    """`index_of` for many items, with one pass over the names."""
+    lookup: dict[object, int] = (
+        {} if isinstance(names, range) else {name: at for at, name in enumerate(names)}
+    )
+    # A name that was given as a tuple, such as a cell of a grid, is kept as its text.
+    keys = (str(item) if isinstance(item, tuple | str) else item for item in items)
+    found = [
+        lookup[key] if isinstance(key, str) and key in lookup else index_of(kind, key, names) for key in keys
+    ]
+    return np.array(found, np.intp)
 
 
 def shape_of(axes: Axes) -> tuple[int, ...]:
@@ -110,18 +151,36 @@ def check_distributions(what: str, table: Table, axes: Axes, used: Bools | None 
         _refuse_entry(what, table, axes, ~(entries >= 0), "A probability must be a number from 0 to 1.")
     rows = table.reshape(-1, table.shape[-1]) if isinstance(table, np.ndarray) else table
     sums = rows @ np.ones(table.shape[-1])
-    if used is not None:
+    if used is not None and not used.all():
         sums[~np.broadcast_to(used, shape_of(axes[:-1])).ravel()] = 1
-    excess = np.abs(sums - 1)
-    if excess.max() > ROW_SUM_TOLERANCE:
-        row = int((excess > ROW_SUM_TOLERANCE).argmax())
+    excess = max(sums.max() - 1, 1 - sums.min())
+    if not excess <= ROW_SUM_TOLERANCE:
+        row = int((~(np.abs(sums - 1) <= ROW_SUM_TOLERANCE)).argmax())
         where = f" for {place(axes[:-1], row)}" if len(axes) > 1 else ""
         order = (
             f" Check them, and that the axes are [{', '.join(kind for kind, _ in axes)}]." if where else ""
         )
         raise InputError(f"The {what} probabilities{where} sum to {sums[row]:.6g}, not 1.{order}")
-    if excess.max() > 1e-14:
+    if excess > 2e-15:
         if isinstance(rows, np.ndarray):
             rows /= sums[:, None]
         else:
-            rows.data /= np.repeat(sums, np.diff(rows.indptr))
+            for part in row_blocks(rows):
+                starts = rows.indptr[part.start : part.stop + 1]
+                rows.data[starts[0] : starts[-1]] /= np.repeat(sums[part], np.diff(starts))
+
+
+def row_blocks(table: sp.csr_array) -> list[slice]:
+    """Runs of rows with about a million entries each, so that work on them needs little memory."""
+    count = table.shape[0]
+    step = max(1, count * 2**20 // max(table.nnz, 1))
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def clear_rows(table: Table, keep: Bools) -> None:
+    """Zero the rows of `table` that are not marked in `keep`, which spans all its axes but the last."""
+    if isinstance(table, np.ndarray):
+        table[~keep] = 0
+    else:
+        table.data[np.repeat(~keep.ravel(), np.diff(table.indptr))] = 0
+        table.eliminate_zeros()

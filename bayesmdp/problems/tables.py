@@ -17,6 +17,7 @@ from bayesmdp.core.errors import InputError, number
 from bayesmdp.problems import checks
 from bayesmdp.problems.checks import Axes, Names, Table
 from bayesmdp.problems.measure import Measure
+from bayesmdp.problems.rows import Rows
 
 
 class Tables(Displayed):
@@ -60,6 +61,13 @@ class Tables(Displayed):
     def _fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in Tables.__annotations__}
 
+    def __getstate__(self) -> dict[str, Any]:
+        derived = {name for name, member in vars(Tables).items() if isinstance(member, cached_property)}
+        return {name: value for name, value in self.__dict__.items() if name not in derived}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        self._store(**fields)
+
     def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"A {type(self).__name__} cannot be changed. Build a new one.")
 
@@ -78,7 +86,47 @@ class Tables(Displayed):
     @cached_property
     def sparse_transition(self) -> sp.csr_array:
         """The transition as a CSR matrix with row `s * A + a`; in an ensemble, the draws' rows in turn."""
-        return sp.csr_array(self.transition.reshape(-1, self.n_states))
+        return checks.sparse_rows(self.transition)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The form that MDP kernels read. A dense transition that is mostly zeros is read as a sparse one."""
+        transition = self.transition
+        if isinstance(transition, np.ndarray) and self.n_states > 16:
+            table = transition.reshape(-1, self.n_states)
+            sample = table[:: len(table) // 32 | 1]
+            if np.count_nonzero(sample) < sample.size / 8:
+                transition = self.sparse_transition
+        return Rows.of(transition, self.expected_reward, self.available)
+
+    @cached_property
+    def terminal(self) -> Bools:
+        """`[s]`: whether the state is never left and pays nothing, in every draw."""
+        moves, shape = self.sparse_transition, (-1, *self.available.shape)
+        first_column = moves.indices[np.minimum(moves.indptr[:-1], moves.nnz - 1)].reshape(shape)
+        stays = (np.diff(moves.indptr) == 1).reshape(shape) & (
+            first_column == np.arange(self.n_states)[:, None]
+        )
+        return ((stays & (self.expected_reward == 0)) | ~self.available).all(axis=(0, 2))
+
+    def replace(
+        self,
+        *,
+        discount: float | None = None,
+        reward: Any = None,
+        initial: ArrayLike | str | int | None = None,
+    ) -> Self:
+        """A copy with another discount, reward or first state. The probabilities are shared, not copied."""
+        fields = self.__getstate__()
+        draws = [("draw", range(count)) for count in self.initial.shape[:-1]]
+        pair = [("state", self.states), ("action", self.actions)]
+        if discount is not None:
+            fields["discount"] = number("discount", discount, least=0, most=1)
+        if reward is not None:
+            fields["reward"] = _checked_reward(reward, [*draws, *pair], self.available)
+        if initial is not None:
+            fields["initial"] = _checked_initial(initial, [*draws, pair[0]])
+        return self._from_checked(**fields)
 
     @cached_property
     def expected_reward(self) -> Floats:
@@ -95,15 +143,18 @@ class Tables(Displayed):
 
     def _mean_over_next_state(self, table: Table) -> Floats:
         shape = (*self.initial.shape, self.n_actions)
-        if sp.issparse(table):
-            return self.sparse_transition.multiply(table).sum(axis=1).reshape(shape)
-        if not self.is_sparse:
+        if not self.is_sparse and not sp.issparse(table):
             return np.einsum("...t,...t->...", self.transition, table)
-        entries = self.sparse_transition.tocoo()
-        values = np.broadcast_to(table, (*shape, self.n_states))[
-            *np.unravel_index(entries.row, shape), entries.col
-        ]
-        return np.bincount(entries.row, entries.data * values, entries.shape[0]).reshape(shape)
+        moves, means = self.sparse_transition, np.empty(shape)
+        for part in checks.row_blocks(moves):
+            if sp.issparse(table):
+                means.reshape(-1)[part] = moves[part].multiply(table[part]).sum(axis=1)
+            else:
+                entries = moves[part].tocoo()
+                pairs = np.unravel_index(part.start + entries.row, shape)
+                values = np.broadcast_to(table, (*shape, self.n_states))[*pairs, entries.col]
+                means.reshape(-1)[part] = np.bincount(entries.row, entries.data * values, entries.shape[0])
+        return means
 
     def _size_in_words(self) -> str:
         sizes = [counted(self.n_states, "state"), counted(self.n_actions, "action")]
@@ -118,6 +169,7 @@ def checked_dynamics(
     *,
     discount: float,
     initial: ArrayLike | str | int | None = None,
+    terminal: Iterable[object] | str | int = (),
     available: ArrayLike | None = None,
     states: Iterable[object] | None = None,
     actions: Iterable[object] | None = None,
@@ -125,7 +177,7 @@ def checked_dynamics(
     draws: Axes = (),
 ) -> dict[str, Any]:
     """The fields of `Tables` that say how the state moves and pays. `draws` is an ensemble's first axis."""
-    transition, reward = checks.as_table("transition", transition), checks.as_table("reward", reward)
+    transition = checks.as_table("transition", transition)
     n_states, n_actions = _sizes(transition, draws)
     state_names = checks.as_names("state", states, n_states)
     action_names = checks.as_names("action", actions, n_actions)
@@ -134,13 +186,20 @@ def checked_dynamics(
 
     available = np.ones((n_states, n_actions), bool) if available is None else np.array(available, bool)
     checks.check_shape("available", available, pair)
-    if not (can_act := available.any(axis=1)).all():
-        raise InputError(f"{checks.place(pair[:1], int(can_act.argmin())).capitalize()} has no action.")
+    ends = _listed_states(terminal, state_names)
+    if not available.all() and not (can_act := available.any(axis=1) | ends).all():
+        raise InputError(
+            f"In {checks.place(pair[:1], int(can_act.argmin()))} there is no action. "
+            "Give it one, or list it in terminal= if trips end there."
+        )
+    available[ends] = False
+    if not available.all():
+        checks.clear_rows(transition, np.broadcast_to(available, checks.shape_of(triple[:-1])))
     checks.check_distributions("transition", transition, triple, used=available)
-    by_next_state = sp.issparse(reward) or reward.ndim == len(triple)
-    checks.check_finite("reward", reward, triple if by_next_state else triple[:-1])
+    reward = _checked_reward(reward, triple[:-1], available)
+    available[ends] = True
     return {
-        "transition": transition,
+        "transition": _absorbed(transition, ends) if ends.any() else transition,
         "reward": reward,
         "available": available,
         "discount": number("discount", discount, least=0, most=1),
@@ -149,6 +208,42 @@ def checked_dynamics(
         "actions": action_names,
         "measures": {name: _checked_measure(name, m, draws, pair) for name, m in (measures or {}).items()},
     }
+
+
+def _listed_states(listed: Any, states: Names) -> Bools:
+    """`[s]`: the states that are given by name, by number or by a mask."""
+    listed = list(listed) if np.iterable(listed) and not isinstance(listed, str) else [listed]
+    if len(listed) == len(states) and all(isinstance(item, bool | np.bool_) for item in listed):
+        return np.array(listed)
+    mask = np.zeros(len(states), bool)
+    mask[checks.indices_of("state", listed, states)] = True
+    return mask
+
+
+def _absorbed(transition: Table, ends: Bools) -> Table:
+    """`transition`, in which the empty rows of the states in `ends` now lead back to them."""
+    states = np.flatnonzero(ends)
+    if isinstance(transition, np.ndarray):
+        transition[..., states, :, states] = 1
+        return transition
+    n_actions = transition.shape[0] // len(ends)
+    looping = np.repeat(ends, n_actions)
+    places = transition.indptr[:-1][looping]
+    transition.data = np.insert(transition.data, places, 1)
+    transition.indices = np.insert(transition.indices, places, np.repeat(states, n_actions))
+    transition.indptr[1:] += np.cumsum(looping, dtype=np.int32)
+    return transition
+
+
+def _checked_reward(reward: Any, pairs: Axes, available: Bools) -> Table:
+    """Whatever is written for an action that is not available, such as -inf, becomes zero."""
+    table = checks.as_table("reward", reward)
+    axes = [*pairs, ("next state", pairs[-2][1])] if sp.issparse(table) or table.ndim > len(pairs) else pairs
+    checks.check_shape("reward", table, axes)
+    if not available.all():
+        checks.clear_rows(table, np.broadcast_to(available, checks.shape_of(pairs)))
+    checks.check_finite("reward", table, axes)
+    return table
 
 
 def _sizes(transition: Table, draws: Axes) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from .evaluation.information import value_of_information as value_of_information
 from .evaluation.simulate import simulate as simulate
 from .evaluation.sweep import sweep as sweep
 from .families.fit import Fit as Fit
-from .families.fit import load_fit as load_fit
+from .families.fit_file import load_fit as load_fit
 from .families.lake import Lake as Lake
 from .families.lake_rules import Stay as Stay
 from .families.lake_rules import Threshold as Threshold

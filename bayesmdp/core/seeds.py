@@ -17,3 +17,10 @@ def generator(seed: Seed) -> np.random.Generator:
 def child_seeds(seed: Seed, count: int) -> list[int]:
     """A seed for each of `count` jobs, so that their results do not depend on where they run."""
     return generator(seed).integers(2**62, size=count).tolist()
+
+
+def stated_seed(seed: Seed) -> int:
+    """`seed` as a number that can be reported, so that a run with no seed can be repeated too."""
+    if seed is None or isinstance(seed, np.random.Generator):
+        return int(generator(seed).integers(10**9))
+    return whole_number("seed", seed, least=0)

@@ -14,7 +14,7 @@ import numpy as np
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import Block, Displayed
 from bayesmdp.core.errors import InputError
-from bayesmdp.core.seeds import Seed
+from bayesmdp.core.seeds import Seed, stated_seed
 from bayesmdp.families.decision import Decision
 from bayesmdp.families.priors import Prior, as_priors
 from bayesmdp.inference.recipe import Recipe
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from bayesmdp.families.advice import Advisor
     from bayesmdp.families.checks.check import Check
     from bayesmdp.families.fit import Fit
+    from bayesmdp.inference.sampling import Posterior
     from bayesmdp.policies.policy import Policy
     from bayesmdp.problems import Ensemble
     from bayesmdp.records.records import Records
@@ -49,6 +50,8 @@ class Family(Displayed, ABC):
     decision_type: ClassVar[type[Decision]]
     # Variables that the table of estimates leaves out, such as one value for each year.
     latent: ClassVar[tuple[str, ...]] = ()
+    # How many draws an ensemble holds by default.
+    ensemble_draws: ClassVar[int] = 1000
 
     priors: Mapping[str, Any] = field(default_factory=dict)
 
@@ -89,6 +92,10 @@ class Family(Displayed, ABC):
 
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         """This family's defaults for `sample_posterior`."""
+        return {}
+
+    def starts(self, records: Records) -> dict[str, np.ndarray]:
+        """Points to add to the search for peaks, as in `Recipe.starts`."""
         return {}
 
     @abstractmethod
@@ -178,7 +185,22 @@ class Family(Displayed, ABC):
         forms = {name: prior.form for name, prior in self.priors.items()}
         types = {name: (values.dtype.str, values.ndim) for name, values in data.items()}
         key = json.dumps([type(self).__qualname__, self.graph_options(), forms, types], sort_keys=True)
-        return Recipe(key=key, data=data, coords=coords, build=build)
+        # A user's own class can change with no change of key, so its code is not kept on disk.
+        built_in = type(self).__module__.startswith("bayesmdp.")
+        key = key if built_in else f"{key} {id(type(self))}"
+        return Recipe(key, data, coords, build, starts=self.starts(records), lasting=built_in)
+
+    def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:
+        """Draws from this settled family's posterior. A family with exact draws overrides this."""
+        from bayesmdp.inference.sampling import sample_posterior
+
+        if unknown := sorted(
+            sampler.keys() - {"draws", "tune", "chains", "search", "target_accept", "low_rank"}
+        ):
+            raise InputError(
+                f"The sampler has no setting {unknown[0]!r}. It has draws, tune, chains and search."
+            )
+        return sample_posterior(self.recipe(records), seed=seed, **self.sampler_settings(records) | sampler)
 
     def model(self, records: Any) -> pm.Model:
         """The plain PyMC model of `records`."""
@@ -191,10 +213,11 @@ class Family(Displayed, ABC):
         Raises:
             SamplingError: If the draws miss the limits on divergences, R-hat or effective size.
         """
-        from bayesmdp.families.fit import sampled_fit
+        from bayesmdp.families.fit import Fit
 
-        records = self.read(records)
-        return sampled_fit(self.settled(records), records, seed, sampler)
+        records, seed = self.read(records), stated_seed(seed)
+        family = self.settled(records)
+        return Fit.from_posterior(family.sample(records, seed, **sampler), family, records, seed)
 
     def _blocks(self) -> Sequence[Block]:
         options = ", ".join(f"{k}={v!r}" for k, v in self.options().items() if v is not None)

@@ -1,0 +1,43 @@
+"""Whether the records show a hidden state at all.
+
+An interval for the difference between two ordered rates never holds zero, so it cannot answer that. The fit is
+compared with one whose catches ignore the hidden state.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from bayesmdp.core.arrays import Floats
+from bayesmdp.core.seeds import Seed
+from bayesmdp.families.checks.check import Check
+from bayesmdp.families.checks.steps import affordable_draws, chain_family, log_mean
+from bayesmdp.families.fit import Fit
+
+NAME = "hidden state"
+# Records with no hidden state gain this many log units less than once in a hundred times.
+_CLEAR_GAIN = 4.0
+
+
+def fit_without_hidden_state(fit: Fit, seed: Seed) -> Fit:
+    return chain_family(fit).without_hidden_state().fit(fit.records, seed=seed, chains=2, search=False)
+
+
+def check_hidden_state(fit: Fit, *, seed: Seed = None) -> Check:
+    """Compare the one-step-ahead forecasts of `fit` with those of the same model with no hidden state."""
+    gains = _step_scores(fit) - _step_scores(fit_without_hidden_state(fit, seed))
+    gain, error = gains.sum(), np.sqrt(len(gains) * gains.var())
+    passed, name = bool(gain > max(_CLEAR_GAIN, error)), chain_family(fit).hidden_name
+    verdict = (
+        f"The records show {name}: allowing for it improves the forecasts by {gain:,.0f} log units."
+        if passed
+        else f"The records show no sign of {name}: a model without it forecasts the catches about as well."
+    )
+    return Check(NAME, passed, verdict, pd.DataFrame({"gain": gain, "error": error}, index=["log score"]))
+
+
+def _step_scores(fit: Fit) -> Floats:
+    """Each step's log score, less the optimism of having been fitted to it (Watanabe's criterion)."""
+    scores = chain_family(fit).log_forecast(fit.parameters(affordable_draws(fit.records)), fit.records)
+    return log_mean(scores) - scores.var(axis=0, ddof=1)

@@ -22,8 +22,14 @@ def show(value: object) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """ "1 trip", "2,000 trips"."""
+    """A count with its noun, such as "1 trip" or "2,000 trips"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_words(names: Sequence[str], most: int = 12) -> str:
+    """The list "a, b and c", cut short after `most` names."""
+    *first, last = names if len(names) <= most else [*names[:most], f"{len(names) - most} more"]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def block_text(block: Block) -> str:

@@ -17,3 +17,9 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inline_kernel(function: Callable[..., Any]) -> Any:
     """A small piece of other kernels, pasted into each so that its loops fuse with theirs."""
     return numba.njit(inline="always", error_model="numpy", fastmath=_FAST_MATH)(function)
+
+
+def inner_kernel(function: Callable[..., Any]) -> Any:
+    """A function that only kernels call. It compiles sooner for having no entry from Python."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH, **options)(function)

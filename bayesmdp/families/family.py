@@ -106,6 +106,11 @@ class Family(Displayed, ABC):
     def replicate(self, parameters: Parameters, records: Records, seed: Seed = None) -> Records:
         """New records from the first draw in `parameters`, with the sites, dates and efforts of `records`."""
 
+    def statistics(self, records: Records) -> dict[str, float]:
+        """What the prior predictive check compares between real and imagined records, by name."""
+        catch = records.usable["catch"]
+        return {"mean catch": catch.mean(), "share of blanks": (catch == 0).mean()}
+
     def choices(self, records: Records) -> list[str]:
         """Sentences that say which model was fitted, and what was chosen for the user."""
         return []

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,6 +12,7 @@ import xarray as xr
 from bayesmdp import __version__
 from bayesmdp.core.atomic import PathLike, atomic_path
 from bayesmdp.core.errors import InputError
+from bayesmdp.core.local_files import read_bytes
 from bayesmdp.families.checks.check import Check
 from bayesmdp.families.fit import Fit
 from bayesmdp.families.registry import named_family
@@ -53,10 +53,7 @@ def save_fit(fit: Fit, path: PathLike) -> None:
 
 def load_fit(path: PathLike) -> Fit:
     """The fit that `Fit.save` or `bayesmdp analyze` wrote."""
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read the fit {path}: {error.strerror}.") from error
+    content = read_bytes(path)
     try:
         with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as tree:
             return _as_fit(tree.load(), path)

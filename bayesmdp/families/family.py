@@ -141,6 +141,10 @@ class Family(Displayed, ABC):
         """What the posterior says, in a plain sentence or two."""
         return []
 
+    def recorded_reward(self, records: Records, decision: Any) -> float | None:
+        """What the recorded behaviour earned in a step, in the problem's own terms and costs."""
+        return None
+
     def hidden_path(self, fit: Fit) -> pd.DataFrame | None:
         """The hidden state through time, given all the records."""
         return None

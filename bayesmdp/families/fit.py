@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +12,9 @@ import pandas as pd
 from bayesmdp.core.arrays import DEFAULT_PROB, Floats, interval
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.display import Block, Displayed, counted
-from bayesmdp.core.errors import whole_number
+from bayesmdp.core.draws import labelled_scalars, posterior_draws
 from bayesmdp.families.checks.check import Check
+from bayesmdp.families.decision import Decision
 from bayesmdp.families.family import Family, Parameters
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ class Fit(Displayed):
         peaks: Each peak of the posterior, with its weight. Most posteriors have one.
         seed: The seed that repeats the fit.
         checks: The model checks, once `analyze` has run them.
+        settings: The costs and horizon that `analyze` was given, which later decisions keep unless told otherwise.
     """
 
     family: Family
@@ -48,6 +49,7 @@ class Fit(Displayed):
     peaks: Sequence[Mapping[str, Any]]
     seed: int
     checks: tuple[Check, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_posterior(cls, posterior: Posterior, family: Family, records: Records, seed: int) -> Fit:
@@ -59,22 +61,14 @@ class Fit(Displayed):
 
     def parameters(self, draws: int | None = None) -> Parameters:
         """Arrays by name, whose first axis is the draw: all draws, or at most `draws` evenly spaced ones."""
-        count = self.n_draws if draws is None else min(whole_number("draws", draws), self.n_draws)
-        picked = np.arange(count) * self.n_draws // count
-        variables = self.idata["posterior"].data_vars.items()
-        return {str(name): v.values.reshape(self.n_draws, *v.shape[2:])[picked] for name, v in variables}
+        return posterior_draws(self.idata, draws)
 
     def scalars(self, parameters: Parameters | None = None) -> dict[str, Floats]:
         """The reported parameters one number at a time, under names like `rate[low]`."""
         parameters = self.parameters() if parameters is None else parameters
-        scalars = {}
-        for name, variable in self.idata["posterior"].data_vars.items():
-            if name in parameters and name not in self.family.latent:
-                columns = parameters[str(name)].reshape(len(parameters[str(name)]), -1).T
-                labels = product(*(variable[dim].values for dim in variable.dims[2:]))
-                for label, column in zip(labels, columns, strict=True):
-                    scalars[f"{name}[{', '.join(map(str, label))}]" if label else str(name)] = column
-        return scalars
+        return labelled_scalars(
+            self.idata, {k: v for k, v in parameters.items() if k not in self.family.latent}
+        )
 
     def summary(self, prob: float = DEFAULT_PROB) -> pd.DataFrame:
         """A row for each parameter: mean, median, lower, upper, ess and r_hat."""
@@ -93,23 +87,23 @@ class Fit(Displayed):
         columns = ["mean", "median", "lower", "upper", "ess", "r_hat"]
         return pd.DataFrame.from_dict(rows, orient="index", columns=columns, dtype=float)
 
-    def ensemble(self, draws: int | None = None, **decision: Any) -> Ensemble:
-        """A problem for each of `draws` evenly spaced draws. `decision` takes costs and the discount."""
+    def decision(self, **settings: Any) -> Decision:
+        """The family's costs, discount and horizon, with `settings` in place of their defaults."""
+        return self.family.decision_type.from_settings({**self.settings, **settings})
+
+    def ensemble(self, draws: int | None = None, **settings: Any) -> Ensemble:
+        """A problem for each of `draws` evenly spaced draws. `settings` are the costs and the discount."""
         parameters = self.parameters(self.family.ensemble_draws if draws is None else draws)
-        return self.family.problems(
-            parameters, self.records, self.family.decision_type.from_settings(decision)
-        )
+        return self.family.problems(parameters, self.records, self.decision(**settings))
 
-    def advisor(self, policy: Policy | None = None, **decision: Any) -> Advisor:
-        """What follows new records cast by cast. By default it acts by the plan for the posterior."""
-        from bayesmdp.planning.solve import solve
+    def advisor(self, policy: Policy | None = None, **settings: Any) -> Advisor:
+        """What follows new records cast by cast. By default it acts by the policy that `analyze` recommends."""
+        from bayesmdp.families.recommendation import recommend
 
-        settings = self.family.decision_type.from_settings(decision)
+        decision = self.decision(**settings)
         if policy is None:
-            policy = solve(
-                self.ensemble(**decision), horizon=settings.planning_horizon, seed=self.seed
-            ).policy
-        return self.family.advisor(self, policy, settings)
+            policy = recommend(self, decision, seed=self.seed).policy
+        return self.family.advisor(self, policy, decision)
 
     def save(self, path: PathLike) -> None:
         """Write one netCDF file, which `load_fit` and plain ArviZ both open."""

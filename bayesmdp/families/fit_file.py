@@ -32,11 +32,12 @@ def save_fit(fit: Fit, path: PathLike) -> None:
         "diagnosis": fit.diagnosis,
         "peaks": fit.peaks,
         "checks": [_check_as_json(check) for check in fit.checks],
+        "decision": fit.settings,
     }
     tree.attrs = dict(tree.attrs) | {
         "bayesmdp_format": FORMAT_VERSION,
         "bayesmdp_version": __version__,
-        "bayesmdp_settings": json.dumps(settings),
+        "bayesmdp_settings": json.dumps(settings, default=lambda value: value.tolist()),
     }
     # Checksums make a damaged file fail on reading, where it would otherwise give wrong draws.
     checksums = {
@@ -83,6 +84,7 @@ def _as_fit(tree: xr.DataTree, path: PathLike) -> Fit:
         peaks=settings["peaks"],
         seed=settings["seed"],
         checks=tuple(_check_from_json(**check) for check in settings["checks"]),
+        settings=settings["decision"],
     )
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted
+from bayesmdp.core.draws import labelled_scalars, posterior_draws
 from bayesmdp.core.errors import InputError
 from bayesmdp.problems import checks
 from bayesmdp.problems.checks import Table
@@ -65,6 +66,24 @@ class Ensemble(Tables):
         if observation is not None:
             fields |= checked_observations(fields, observation, draws=draws, **seen)
         return cls._from_checked(**fields, parameters=_checked_parameters(parameters, len(draws[0][1])))
+
+    @classmethod
+    def from_posterior(
+        cls, idata: Any, build: Callable[[dict[str, Any]], MDP | POMDP], *, draws: int = 1000
+    ) -> Ensemble:
+        """An ensemble from any PyMC posterior.
+
+        Args:
+            idata: What `pm.sample` returns, or its posterior group.
+            build: Takes one draw, as a dict of values by variable name, and returns its problem.
+            draws: The most draws to take, evenly spaced through the chains.
+        """
+        parameters = posterior_draws(idata, draws)
+        count = len(next(iter(parameters.values())))
+        problems = [
+            build({name: values[draw] for name, values in parameters.items()}) for draw in range(count)
+        ]
+        return cls(problems, parameters=labelled_scalars(idata, parameters))
 
     def __len__(self) -> int:
         return len(self.initial)

@@ -121,9 +121,17 @@ class Family(Displayed, ABC):
 
     # The decision
 
+    def settled_decision(self, decision: Any, records: Records) -> Decision:
+        """`decision` with the settings that it left open chosen from the records."""
+        return decision
+
     @abstractmethod
     def problems(self, parameters: Parameters, records: Records, decision: Any) -> Ensemble:
         """A problem for each draw."""
+
+    def ensemble(self, fit: Fit, parameters: Parameters, decision: Any) -> Ensemble:
+        """`problems` for some of a fit's draws. Override it where the whole fit must shape them, as with a grid."""
+        return self.problems(parameters, fit.records, decision)
 
     @abstractmethod
     def rules(self, fit: Fit, ensemble: Ensemble, decision: Any) -> dict[str, Policy]:

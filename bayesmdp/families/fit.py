@@ -89,12 +89,13 @@ class Fit(Displayed):
 
     def decision(self, **settings: Any) -> Decision:
         """The family's costs, discount and horizon, with `settings` in place of their defaults."""
-        return self.family.decision_type.from_settings({**self.settings, **settings})
+        decision = self.family.decision_type.from_settings({**self.settings, **settings})
+        return self.family.settled_decision(decision, self.records)
 
     def ensemble(self, draws: int | None = None, **settings: Any) -> Ensemble:
         """A problem for each of `draws` evenly spaced draws. `settings` are the costs and the discount."""
         parameters = self.parameters(self.family.ensemble_draws if draws is None else draws)
-        return self.family.problems(parameters, self.records, self.decision(**settings))
+        return self.family.ensemble(self, parameters, self.decision(**settings))
 
     def advisor(self, policy: Policy | None = None, **settings: Any) -> Advisor:
         """What follows new records cast by cast. By default it acts by the policy that `analyze` recommends."""

@@ -43,6 +43,15 @@ class Rows(NamedTuple):
             view.flags.writeable = False
         return cls(*views)
 
+    def draw(self, which: int) -> Rows:
+        """The rows of one draw of an ensemble."""
+        count = self.available.size
+        starts = self.starts[which * count : (which + 1) * count + 1]
+        entries, own_starts = slice(starts[0], starts[-1]), starts - starts[0]
+        own_starts.flags.writeable = False
+        reward = self.reward[which * count : (which + 1) * count]
+        return Rows(self.chances[entries], self.columns[entries], own_starts, reward, self.available)
+
     @property
     def matrix(self) -> Table:
         """The transition with these rows, and a column for each next state."""

@@ -1,0 +1,169 @@
+"""The Bellman backup that every method shares, and the rule that breaks ties."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.errors import InputError
+from bayesmdp.core.kernels import kernel
+from bayesmdp.core.parallel import in_threads
+from bayesmdp.policies.table.criteria import step_rounding, thread_grain
+from bayesmdp.policies.table.kernels import row_mean
+from bayesmdp.problems.rows import Rows
+
+OVERFLOW = "The values overflow double precision. Scale the rewards down."
+
+
+class Bellman:
+    """The latest backup of one MDP.
+
+    Attributes:
+        value: `[s]`, the values that were backed up.
+        backed_up: `[s]`, the best that one action followed by `value` earns.
+        low: The least of `backed_up - value`.
+        high: The greatest.
+        q: `[s, a]`, exact within `margin` of the best action, and an upper bound further below.
+        policy: `[s]`, a best action. It changes only for one that is better by more than rounding.
+        changes: In how many states it changed.
+        noise: The rounding in one backup.
+    """
+
+    def __init__(self, rows: Rows, discount: float, margin: float) -> None:
+        self.rows, self.discount, self.margin = rows, discount, margin
+        self.n_states = len(rows.available)
+        self.q = np.zeros(rows.available.shape)
+        self.policy = np.zeros(self.n_states, np.intp)
+        self.value, self.backed_up = np.zeros((2, self.n_states))
+        self.noise = 0.0
+        self._sweep(0.0, math.inf)
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    def back_up(self, value: Floats) -> None:
+        """Back up `value`, which is copied."""
+        rise, size = move(self.value, value)
+        self.noise = step_rounding(self.rows) * size
+        self._sweep(self.discount, self.discount * rise + self.noise)
+
+    def first_best(self, slack: float) -> Ints:
+        """`[s]`: the first action that comes within `slack` of the best."""
+        policy = np.empty_like(self.policy)
+        first_best(self.q, self.backed_up, slack, policy)
+        return policy
+
+    def _sweep(self, discount: float, rise: float) -> None:
+        settings = (discount, rise, self.margin + 8 * self.noise, 2 * self.noise)
+        arrays = self.value, self.q, self.policy, self.backed_up
+        parts = in_threads(
+            lambda *states: sweep(self.rows, 0, *settings, *arrays, *states),
+            self.n_states,
+            grain=thread_grain(self.rows, self.n_states),
+        )
+        lows, highs, changes = zip(*parts, strict=True)
+        self.low, self.high, self.changes = min(lows), max(highs), sum(changes)
+        if not math.isfinite(self.span + self.noise):
+            raise InputError(OVERFLOW)
+
+
+@kernel
+def sweep(
+    rows: Rows,
+    draw: int,
+    discount: float,
+    rise: float,
+    margin: float,
+    keep: float,
+    value: Floats,
+    q: Floats,
+    policy: Ints,
+    backed_up: Floats,
+    first: int,
+    last: int,
+) -> tuple[float, float, int]:
+    """Back up the states from `first` to `last`. Returns the least and greatest change, and the policy's changes.
+
+    No entry of `q` can have risen by more than `rise` since the last sweep. An action that must therefore
+    still be `margin` short of the present one is not read, which spares most of the work.
+    """
+    chances, columns, starts, reward, available = rows
+    n_states, n_actions = available.shape
+    low, high, changes = np.inf, -np.inf, 0
+    for state in range(np.uint64(first), np.uint64(last)):
+        base, present = (draw * n_states + np.int64(state)) * n_actions, policy[state]
+        held = reward[base + present] if available[state, present] else -np.inf
+        if discount > 0:
+            held += discount * row_mean(chances, columns, starts, base + present, value)
+        best, choice = held, present
+        for action in range(n_actions):
+            worth = q[state, action] + rise
+            if action == present:
+                worth = held
+            elif not worth < best - margin:
+                worth = reward[base + action] if available[state, action] else -np.inf
+                if discount > 0:
+                    worth += discount * row_mean(chances, columns, starts, base + action, value)
+                choice = action if worth > best else choice
+                best = max(best, worth)
+            q[state, action] = worth
+        changed = best > held + keep
+        policy[state] = choice if changed else present
+        changes += changed
+        backed_up[state] = best
+        low, high = min(low, best - value[state]), max(high, best - value[state])
+    return low, high, changes
+
+
+@kernel
+def follow(
+    rows: Rows, draw: int, discount: float, policy: Ints, value: Floats, result: Floats, first: int, last: int
+) -> tuple[float, float]:
+    """One step of `policy` before `value`. Returns the least and greatest change."""
+    chances, columns, starts, reward, available = rows
+    n_states, n_actions = available.shape
+    low, high = np.inf, -np.inf
+    for state in range(np.uint64(first), np.uint64(last)):
+        row = (draw * n_states + np.int64(state)) * n_actions + policy[state]
+        result[state] = reward[np.uint64(row)] + discount * row_mean(chances, columns, starts, row, value)
+        low, high = min(low, result[state] - value[state]), max(high, result[state] - value[state])
+    return low, high
+
+
+@kernel
+def move(value: Floats, target: Floats) -> tuple[float, float]:
+    """Copy `target` into `value`. Returns the greatest rise, and the largest size of an entry."""
+    rise, size = -np.inf, 0.0
+    for state in range(len(value)):
+        rise, size = max(rise, target[state] - value[state]), max(size, abs(target[state]))
+        value[state] = target[state]
+    return rise, size
+
+
+@kernel
+def first_best(q: Floats, best: Floats, slack: float, policy: Ints) -> None:
+    """Ties go to the first action, in every method."""
+    for state in range(len(q)):
+        choice = 0
+        for action in range(q.shape[1] - 1, -1, -1):
+            choice = action if q[state, action] >= best[state] - slack else choice
+        policy[state] = choice
+
+
+@kernel
+def certify(
+    low: float, high: float, size: float, rounding: float, discount: float, tol: float
+) -> tuple[float, float, float]:
+    """From a backup's least and greatest change: the shift onto the optimum, its error, and the slack for ties.
+
+    The optimum lies between `backed_up + reach * low` and `backed_up + reach * high`. No shift is made if
+    that holds `backed_up` itself, so that terminal states stay at exactly zero.
+    """
+    reach = discount / (1 - discount)
+    shift = 0.0 if low <= 0 <= high else reach * (low + high) / 2
+    noise = rounding * (size + abs(shift))
+    error = max(reach * high - shift, shift - reach * low) + noise / (1 - discount)
+    return shift, error, max(4 * noise, tol * min((1 - discount) / 4, 1e-3 * (size + abs(shift))))

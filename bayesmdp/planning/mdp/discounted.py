@@ -1,0 +1,81 @@
+"""The loop that every method runs on a discounted MDP, with bounds that hold at each iteration."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from bayesmdp.core.errors import InputError
+from bayesmdp.core.parallel import in_threads
+from bayesmdp.planning.mdp.adaptive import Adaptive
+from bayesmdp.planning.mdp.bellman import OVERFLOW, Bellman, certify
+from bayesmdp.planning.mdp.methods import STEPS
+from bayesmdp.planning.mdp.run import Answer, Run
+from bayesmdp.planning.mdp.small import solve_small
+from bayesmdp.policies.table.criteria import step_rounding, thread_grain
+from bayesmdp.policies.table.kernels import SMALL
+from bayesmdp.problems.rows import Rows
+
+_MOST_IDLE_ITERATIONS = 5
+
+
+def solve_discounted(rows: Rows, discount: float, method: str, run: Run) -> Answer:
+    """Solve each draw in `rows`. The answer's arrays are `[draw, s]`."""
+    n_states = len(rows.available)
+    n_draws = len(rows.reward) // rows.available.size
+    if n_draws == 1 and (n_states > SMALL or method != "auto"):
+        return _iterate(rows, discount, method, run)
+    values, policies = np.zeros((n_draws, n_states)), np.zeros((n_draws, n_states), np.intp)
+    rounding = step_rounding(rows)
+
+    def work(first: int, last: int) -> tuple[float, int]:
+        if n_states <= SMALL and method == "auto":
+            return solve_small(rows, discount, run.tol, rounding, values, policies, first, last)
+        error, iterations = 0.0, 0
+        for draw in range(first, last):
+            own = run.aside(max_iterations=run.max_iterations)
+            values[draw], _, policies[draw], own_error = _iterate(rows.draw(draw), discount, method, own)
+            error, iterations = max(error, own_error), max(iterations, own.iterations)
+        return error, iterations
+
+    if n_draws == 1:
+        error, run.iterations = work(0, 1)
+    else:
+        error, run.iterations = map(
+            max, *in_threads(work, n_draws, grain=thread_grain(rows, n_draws, 4)), (0, 0)
+        )
+    if not math.isfinite(error):
+        raise InputError(OVERFLOW)
+    return Answer(values, values, policies, error)
+
+
+def _iterate(rows: Rows, discount: float, method: str, run: Run) -> Answer:
+    """Go on until the values are within `tol`, and then for as long as a tie between actions is in doubt."""
+    keeps_q = method == "q_value_iteration"
+    bellman = Bellman(rows, discount, math.inf if keeps_q else run.tol)
+    step = Adaptive(run) if method == "auto" else STEPS[method]
+    rounding, reach = step_rounding(rows), discount / (1 - discount)
+    least_span, idle, in_doubt = math.inf, 0, False
+    while True:
+        size = bellman.noise / rounding + max(bellman.high, -bellman.low)
+        shift, error, slack = certify(bellman.low, bellman.high, size, rounding, discount, run.tol)
+        change = max(bellman.high, -bellman.low)
+        run.record(change, error, bellman.changes, bellman.q if keeps_q else bellman.backed_up)
+        doubt = reach * bellman.span
+        if max(error, 2 * doubt) <= run.tol:
+            in_doubt = doubt > slack and (bellman.first_best(slack) != bellman.first_best(doubt)).any()
+            if not in_doubt:
+                break
+        # Near the rounding of a backup, or with an exact evaluation repeated, more work changes nothing.
+        stuck = bellman.span < 64 * bellman.noise or (
+            step is STEPS["policy_iteration"] and not bellman.changes
+        )
+        idle = idle + stuck if bellman.span >= least_span else 0
+        least_span = min(least_span, bellman.span)
+        if run.is_over or not doubt or bellman.span <= bellman.noise or idle > _MOST_IDLE_ITERATIONS:
+            break
+        goal = max((slack if in_doubt else run.tol / 2) / reach, bellman.noise)
+        bellman.back_up(step(bellman, goal))
+    value = bellman.backed_up + shift
+    return Answer(value, value, bellman.first_best(slack), error)

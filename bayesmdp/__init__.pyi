@@ -4,8 +4,15 @@ from .core.errors import SamplingError as SamplingError
 from .evaluation.compare import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.information import value_of_information as value_of_information
+from .evaluation.monte_carlo import monte_carlo as monte_carlo
 from .evaluation.simulate import simulate as simulate
 from .evaluation.sweep import sweep as sweep
+from .families.checks.calibration import calibrate as calibrate
+from .families.checks.cross_validation import cross_validate as cross_validate
+from .families.checks.priors import check_prior_predictive as check_prior_predictive
+from .families.checks.suite import check as check
+from .families.decision import Decision as Decision
+from .families.family import Family as Family
 from .families.fit import Fit as Fit
 from .families.fit_file import load_fit as load_fit
 from .families.lake import Lake as Lake
@@ -13,6 +20,7 @@ from .families.lake_rules import Stay as Stay
 from .families.lake_rules import Threshold as Threshold
 from .families.priors import Prior as Prior
 from .families.run import Run as Run
+from .families.stock.family import Stock as Stock
 from .families.tabular import Tabular as Tabular
 from .filtering.forward import forward_filter as forward_filter
 from .filtering.paths import likeliest_path as likeliest_path
@@ -25,6 +33,9 @@ from .policies.controller import Controller as Controller
 from .policies.rules import BeliefRule as BeliefRule
 from .policies.rules import RandomPolicy as RandomPolicy
 from .policies.storage import load_policy as load_policy
+from .policies.table import TablePolicy as TablePolicy
+from .policies.table.visits import occupancy as occupancy
+from .policies.table.visits import stationary_distribution as stationary_distribution
 from .problems import MDP as MDP
 from .problems import POMDP as POMDP
 from .problems import Ensemble as Ensemble
@@ -33,6 +44,10 @@ from .problems.reading import read_problem as read_problem
 from .problems.writing import write_problem as write_problem
 from .records.reading import read_records as read_records
 from .records.records import Records as Records
-from .study import analyze as analyze
+from .report import plots as plots
+from .report.explorer import explore as explore
+from .study.analysis import Analysis as Analysis
+from .study.flow import analyze as analyze
+from .study.flow import analyze_each as analyze_each
 
 __version__: str

@@ -1,5 +1,7 @@
 """MDPs for the tests and the benchmark, and plain solvers to check against."""
 
+from itertools import product
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -54,7 +56,8 @@ def slippery_grid(side, goal=-1, slip=0.2):
     )
     targets = np.stack([ahead, np.roll(ahead, 1, axis=1), np.roll(ahead, -1, axis=1)], axis=2)
     reward = np.full(ahead.shape, -1.0)
-    targets[goal], reward[goal] = goal % side**2, 0
+    if goal is not None:
+        targets[goal], reward[goal] = goal % side**2, 0
     return from_successors(targets, [1 - slip, slip / 2, slip / 2]), reward
 
 
@@ -106,3 +109,49 @@ def linear_program(mdp):
         bounds=(None, None),
         options=tight,
     ).x
+
+
+def forest(discount, n_states=3, fire=0.1):
+    """MDPtoolbox's example: wait (0) or cut (1)."""
+    states = np.arange(n_states)
+    transition = np.zeros((n_states, 2, n_states))
+    transition[:, :, 0] = fire, 1
+    transition[states, 0, np.minimum(states + 1, n_states - 1)] = 1 - fire
+    reward = np.zeros((n_states, 2))
+    reward[1:, 1], reward[-1] = 1, (4, 2)
+    return bm.MDP(transition, reward, discount)
+
+
+def jumping_grid(discount=0.9):
+    """Sutton and Barto's 5x5 gridworld."""
+    transition = slippery_grid(5, goal=None, slip=0)[0].toarray().reshape(25, 4, 25)
+    reward = -np.einsum("sas->sa", transition)
+    for start, end, prize in [(1, 21, 10), (3, 13, 5)]:
+        transition[start], reward[start] = np.arange(25) == end, prize
+    return bm.MDP(transition, reward, discount)
+
+
+def all_tables(mdp):
+    return map(np.array, product(*map(np.flatnonzero, mdp.available)))
+
+
+def limiting(moves):
+    """The Cesaro limit of a chain, by squaring its lazy form."""
+    limit = (moves + np.eye(len(moves))) / 2
+    for _ in range(40):
+        limit = limit @ limit
+        limit /= limit.sum(axis=1, keepdims=True)
+    return limit
+
+
+def gain_and_bias(moves, reward):
+    limit = limiting(moves)
+    return limit @ reward, np.linalg.solve(np.eye(len(moves)) - moves + limit, reward - limit @ reward)
+
+
+def inventory(capacity, orders, demand=(0.1, 0.2, 0.3, 0.2, 0.1, 0.1)):
+    """Order up to `orders - 1` units for a fixed fee, then sell from 0 to 25 of the stock."""
+    stock = np.minimum(np.add.outer(np.arange(capacity), np.arange(orders)), capacity - 1)
+    sold = np.minimum(stock[..., None], 5 * np.arange(len(demand)))
+    reward = 3 * sold @ demand - 0.05 * stock - np.arange(orders) - 20 * (np.arange(orders) > 0)
+    return from_successors(stock[..., None] - sold, demand), reward

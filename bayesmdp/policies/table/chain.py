@@ -12,6 +12,7 @@ from scipy.sparse import csgraph
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError
+from bayesmdp.policies.table.kernels import EPSILON
 from bayesmdp.policies.table.linear import LinearSystem, SingularError, identity_minus
 from bayesmdp.problems import checks
 from bayesmdp.problems.tables import Tables
@@ -74,6 +75,18 @@ class Chain:
         total[~self.recurrent] = self._passing.solve(reward[~self.recurrent])
         return total
 
+    @cached_property
+    def longest_passage(self) -> float:
+        """A bound on the expected steps until a closed class is reached, from any state."""
+        steps = self.until_recurrent(np.ones(len(self.reward)))
+        miss = (
+            np.abs(1 + self.moves @ steps - steps)[~self.recurrent].max(initial=0)
+            + 4 * EPSILON * np.abs(steps).max()
+        )
+        if not miss < 0.5:
+            raise SingularError
+        return max(steps.max() / (1 - miss), 1.0)
+
     def transient_visits(self, initial: Floats) -> Floats:
         """`[s]`: the expected visits to each state outside the closed classes."""
         visits = np.zeros(len(initial))
@@ -81,16 +94,23 @@ class Chain:
         return np.maximum(visits, 0)
 
     def gain_and_bias(self) -> tuple[Floats, Floats]:
-        """`[s]` each: the long-run reward per step, and relative values that are zero once in each class."""
-        system, first = self._staying
-        solution = system.solve(self.reward[self.recurrent])
+        """`[s]` each: the long-run reward per step, and the total by which a start there is ahead of it."""
+        gain, bias = self._within_classes(self.reward)
         # Measured from one class's gain, a gain that all classes share reaches the other states exactly.
-        base = solution[first[0]]
-        gain, bias = np.zeros((2, len(self.reward)))
-        gain[self.recurrent] = solution[first] - base
+        base = gain[self.recurrent.argmax()]
+        gain[self.recurrent] -= base
         gain += base + self.until_recurrent(self.moves @ gain)
-        bias[self.recurrent] = np.where(first == np.arange(len(first)), 0, solution)
+        bias -= self._within_classes(bias)[0]
         return gain, bias + self.until_recurrent(self.reward - gain + self.moves @ bias)
+
+    def _within_classes(self, reward: Floats) -> tuple[Floats, Floats]:
+        """The gain, and relative values that are zero once in each class. Both are zero outside the classes."""
+        system, first = self._staying
+        solution = system.solve(reward[self.recurrent])
+        gain, relative = np.zeros((2, len(reward)))
+        gain[self.recurrent] = solution[first]
+        relative[self.recurrent] = np.where(first == np.arange(len(first)), 0, solution)
+        return gain, relative
 
     def gain_error(self, gain: Floats, bias: Floats, rounding: float) -> float:
         """A bound on the error of `gain`, given the relative `rounding` of one step."""

@@ -35,7 +35,7 @@ class TableValue(Displayed):
         criterion: "discounted", "total", "average" or "horizon".
         horizon: The number of steps, or None.
         continuation: `[s]`, what a state is worth after the first step. Under the average criterion this is
-            the bias: the total by which it is ahead of its long-run reward, up to a constant.
+            the bias: the total by which it is ahead of its long-run reward.
     """
 
     value: Floats
@@ -193,7 +193,7 @@ def _by_chain(weights: Floats, problem: Tables, criterion: Criterion) -> tuple[F
             )
         else:
             value = chain.until_recurrent(chain.reward)
-            steps = 2 * np.abs(chain.until_recurrent(np.ones(len(value)))).max()
+            steps = chain.longest_passage
     residual = np.abs(chain.reward + problem.discount * (chain.moves @ value) - value).max()
     return value, value, steps * (residual + _rounding(weights, problem, np.abs(value).max()))
 

@@ -1,0 +1,118 @@
+"""Solving for the total or the average reward.
+
+Without a discount, one backup says little about the distance from the optimum. So every solve first finds
+an optimum with a proved error, and a named method then measures its iterates against that.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats
+from bayesmdp.planning.mdp.average import Average
+from bayesmdp.planning.mdp.bellman import Bellman
+from bayesmdp.planning.mdp.choices import Choices
+from bayesmdp.planning.mdp.discounted import solve_discounted
+from bayesmdp.planning.mdp.methods import POLICY_SWEEPS, follow_policy
+from bayesmdp.planning.mdp.run import Answer, Run
+from bayesmdp.planning.mdp.total import Evaluation, Total
+from bayesmdp.policies.table.chain import side_by_side, state_in_words, within_precision
+from bayesmdp.policies.table.criteria import Criterion, step_rounding
+from bayesmdp.policies.table.linear import SingularError
+from bayesmdp.problems.rows import Rows
+from bayesmdp.problems.tables import Tables
+
+# A solve at this discount gives policy iteration a start from which a step or two is usually enough.
+_NEARLY_ONE = 1 - 1e-6
+# Going only part of the way to each backup removes a chain's period, and keeps its gain.
+_DAMPING = 0.7
+
+
+def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, run: Run) -> Answer:
+    """Solve all draws as one problem, in which they lie side by side."""
+    n_draws, rounding = problem.initial.size // problem.n_states, step_rounding(problem.rows)
+    moves, available = (
+        side_by_side(problem.sparse_transition, n_draws),
+        np.tile(problem.available, (n_draws, 1)),
+    )
+    owner, action = np.divmod(np.flatnonzero(available), problem.n_actions)
+    choices = Choices(moves[available.ravel()], problem.rows.reward[available.ravel()], owner)
+    solver = (
+        Total(choices, rounding, run.tol, partial(state_in_words, problem))
+        if criterion == "total"
+        else Average(choices, rounding, run.tol)
+    )
+    rough = Run(0.1 * np.abs(choices.reward).max() + run.tol, 100, run.deadline)
+    guess = solve_discounted(problem.rows, _NEARLY_ONE, "auto", rough).value.ravel()
+    with within_precision():
+        for run.iterations, best in enumerate(_evaluations(solver, guess, None), 1):  # noqa: B007
+            if run.is_late or (method == "auto" and run.is_over):
+                break
+        error = max(best.error, solver.shortfall(best, run.aside()))
+        answer = Answer(best.value, best.continuation, action[solver.first_best(best)], error)
+        if method == "auto":
+            return answer
+        run.iterations = 0
+        if method == "policy_iteration":
+            iterates = _policy_iterates(solver, guess, action)
+        else:
+            start = solver.start_of_sweeps(best, method == "modified_policy_iteration")
+            iterates = _sweeps(Rows.of(moves, problem.rows.reward, available), start, method, criterion)
+        return _follow(iterates, answer, run)
+
+
+def _evaluations(solver: Total | Average, guess: Floats | None, other: Floats | None) -> Iterator[Evaluation]:
+    """Policy iteration, begun again from `other` if it meets a policy that is too slow to evaluate."""
+    try:
+        yield from solver.policy_iteration(guess)
+    except SingularError:
+        yield from solver.policy_iteration(other)
+
+
+type _Iterates = Iterator[tuple[Answer, int, Floats]]
+
+
+def _follow(iterates: _Iterates, best: Answer, run: Run) -> Answer:
+    """Record each iterate, until one is within `tol`. Its ties are then broken as those of `best` were."""
+    last = np.zeros_like(best.value)
+    for answer, changes, kept in iterates:
+        distance = np.abs(answer.value - best.value).max()
+        run.record(np.abs(answer.value - last).max(), distance + best.error, changes, kept)
+        last = answer.value
+        if distance <= (run.tol - best.error if best.error < run.tol else run.tol):
+            return best._replace(value=answer.value, error=distance + best.error)
+        if run.is_over:
+            break
+    return answer._replace(error=distance + best.error)
+
+
+def _policy_iterates(solver: Total | Average, guess: Floats, action: np.ndarray) -> _Iterates:
+    last = None
+    for found in _evaluations(solver, None, guess):
+        changes = 0 if last is None else np.count_nonzero(found.policy != last)
+        yield (
+            Answer(found.value, found.continuation, action[solver.first_best(found)], math.inf),
+            changes,
+            found.value,
+        )
+        last = found.policy
+
+
+def _sweeps(rows: Rows, value: Floats, method: str, criterion: Criterion) -> _Iterates:
+    bellman, spare = Bellman(rows, 1.0, math.inf), np.empty_like(value)
+    damping = _DAMPING if criterion == "average" else 1.0
+    while True:
+        bellman.back_up(value)
+        estimate = bellman.backed_up - (value if criterion == "average" else 0)
+        answer = Answer(estimate, bellman.backed_up, bellman.first_best(4 * bellman.noise), math.inf)
+        yield answer, bellman.changes, bellman.q if method == "q_value_iteration" else estimate
+        value = value + damping * (bellman.backed_up - value)
+        for _ in range(POLICY_SWEEPS if method == "modified_policy_iteration" else 0):
+            follow_policy(bellman, value, spare)
+            value += damping * (spare - value)
+        if criterion == "average":
+            value -= value[0]

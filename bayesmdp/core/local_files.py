@@ -31,9 +31,11 @@ def as_text(content: bytes, name: str) -> str:
     """UTF-8, UTF-16 or Windows text, with every line ended by a line feed."""
     from charset_normalizer import from_bytes
 
-    # With no sample to score, the first encoding that decodes the whole file is taken.
+    # A sample of one character scores nothing, so the first encoding that decodes the whole file is taken.
     encodings = ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(content, 1, 1, cp_isolation=encodings, preemptive_behaviour=False).best()
+    match = from_bytes(
+        content, 1, 1, threshold=100, cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

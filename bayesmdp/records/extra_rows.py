@@ -1,0 +1,77 @@
+"""Rows among the records that are not records: subtotals, units and notes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bayesmdp.core.arrays import Bools, Floats
+from bayesmdp.records.cells import is_text, matches
+from bayesmdp.records.sheet import Sheet
+
+_TOTAL = r"(?:sub-?|grand ?)?totals?"
+_IS_TOTAL = rf"(?:^|[ _]){_TOTAL}[.:]?$|^(?:sum|mean|average|median|summe|gesamt)[.:]?$"
+_MENTIONS_TOTAL = rf"\b(?:{_TOTAL}|sum|mean|average)\b"
+
+
+def extra_rows(
+    sheet: Sheet, roles: Mapping[str, str], catch: Floats, placed: Mapping[str, Bools]
+) -> dict[str, Bools]:
+    """Rows to leave out, by reason. `placed` says, for each of trip, site and time, which rows have a readable one."""
+    frame, no_catch = sheet.frame, np.isnan(catch)
+    none = np.zeros(len(frame), bool)
+    misplaced = ~np.logical_and.reduce([~none, *placed.values()])
+    within_trip = [rows for role, rows in placed.items() if role != "trip"] or list(placed.values())
+    nowhere = ~np.logical_or.reduce(within_trip) if placed else none
+
+    named = none.copy()
+    for key, column in frame.items():
+        if key in roles.values() or (not placed and key == frame.columns[0]):
+            named |= matches(column, _IS_TOTAL)
+        if misplaced.any():
+            named |= misplaced & matches(column, _MENTIONS_TOTAL) & (nowhere | (key in roles.values()))
+    found = {"a subtotal": named | _adding_up(catch, nowhere & ~named & ~no_catch, named)}
+    if no_catch.any():
+        written = frame[roles["catch"]].notna().to_numpy()
+        # A blank site is part of a step that passed unobserved, but a row needs its trip and its time.
+        timeless = ~np.logical_and.reduce([~none, *(rows for role, rows in placed.items() if role != "site")])
+        found["a note"] = no_catch & _notes(sheet, no_catch, written) & ~named
+        found["units"] = _units(sheet, no_catch & misplaced & written) & ~named & ~found["a note"]
+        found["no catch, and no trip or time"] = (
+            timeless & ~written & ~np.logical_or.reduce(list(found.values()))
+        )
+    return found
+
+
+def _adding_up(catch: Floats, suspects: Bools, named: Bools) -> Bools:
+    """`suspects`, if each is the sum of the rows since the last or of all rows, and that is unlikely to be chance."""
+    if not suspects.any():
+        return suspects
+    breaks = np.flatnonzero(suspects | named)
+    so_far = np.nancumsum(np.where(suspects | named, 0, catch))[breaks]
+    stated, is_suspect = catch[breaks], suspects[breaks]
+    adds_up = np.isclose(stated, np.diff(so_far, prepend=0)) | np.isclose(stated, so_far)
+    telling = np.count_nonzero(stated[adds_up]) > 1 or (suspects[-1] and stated[-1] > 1)
+    found = np.zeros_like(suspects)
+    # With several that add up, one that does not is left to be refused by its row.
+    found[breaks[adds_up & is_suspect]] = telling and adds_up[is_suspect].mean() > 0.5
+    return found
+
+
+def _notes(sheet: Sheet, no_catch: Bools, written: Bools) -> Bools:
+    """Comments anywhere, and rows below the last catch with nothing but a phrase in their first cell."""
+    first = sheet.frame.iloc[:, 0]
+    if not is_text(first):
+        return np.zeros_like(no_catch)
+    below = np.logical_and.accumulate(no_catch[::-1])[::-1]
+    if below.any():
+        below = below & sheet.frame.iloc[:, 1:].isna().all(axis=1).to_numpy() & ~first.duplicated().to_numpy()
+    return matches(first, "^(?:# |```)") | (
+        below & matches(first, "[a-z].* .*[a-z]" if written[below].any() else "[a-z].* ")
+    )
+
+
+def _units(sheet: Sheet, suspects: Bools) -> Bools:
+    """The first row, if it has no digit in any cell."""
+    found = np.zeros_like(suspects)
+    found[0] = suspects[0] and not any(map(str.isdigit, "".join(map(str, sheet.frame.iloc[0]))))
+    return found

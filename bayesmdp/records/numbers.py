@@ -1,0 +1,106 @@
+"""Numbers as people write them: decimal commas, thousands separators, yes and no, hours and minutes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from bayesmdp.core.arrays import Floats
+from bayesmdp.records.cells import is_text, spread
+from bayesmdp.records.limits import HEAD_LINES
+from bayesmdp.records.sheet import Sheet
+
+_GROUPING = {".": "[, ']", ",": "[. ']"}
+_EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(["no", "n", "false", "f"], 0.0)
+_AMOUNT = r"([0-9]+(?:[.,][0-9]{1,2})?)"
+_CLOCK = r"^([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))?$"
+_SPELLED = rf"^(?:{_AMOUNT} ?h(?:ours?|rs?)?(?: ?([0-5][0-9])$)?)? ?(?:{_AMOUNT} ?min(?:utes?|s)?)?\.?$"
+
+
+def is_number(texts: pd.Index, mark: str) -> np.ndarray:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{_GROUPING[mark]}[0-9]{{3}})+)"
+    return texts.str.fullmatch(
+        rf"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?"
+    )
+
+
+def shown_mark(columns: Iterable[pd.Index]) -> str | None:
+    """The decimal mark that most of these columns of numbers prove, by a value that reads only one way."""
+    lead = 0
+    for texts in columns:
+        point, comma = is_number(texts, "."), is_number(texts, ",")
+        if (point | comma).sum() > len(texts) / 2:
+            lead += int(np.sign(point.sum() - comma.sum()))
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def numbers(sheet: Sheet, key: str) -> Floats:
+    """A column's numbers, with NaN for what is blank or is no number."""
+    column = sheet.frame[key]
+    if not is_text(column):
+        return column.to_numpy(float)
+    texts = column.cat.categories
+    mark = _decimal_mark(sheet, key)
+    readable, values = is_number(texts, mark), np.full(len(texts), np.nan)
+    values[readable] = (
+        texts[readable].str.replace(_GROUPING[mark], "", regex=True).str.replace(",", ".").astype(float)
+    )
+    return spread(column, values, np.nan)
+
+
+def _decimal_mark(sheet: Sheet, key: str) -> str:
+    column = sheet.frame[key]
+    if mark := shown_mark([column.cat.categories]) if sheet.decimal is None else sheet.decimal:
+        return mark
+    if not (unclear := column.cat.categories.str.fullmatch(_EITHER_WAY)).any():
+        return "."
+    others = (other.cat.categories[:HEAD_LINES] for _, other in sheet.frame.items() if is_text(other))
+    if mark := shown_mark(others) or sheet.usual_decimal:
+        return mark
+    sheet.refuse(
+        key,
+        spread(column, unclear, False),
+        "Nothing shows whether that mark separates thousands or decimals. Save the numbers without thousands "
+        'separators and with a decimal point in a comma-separated file, or pass decimal="." or decimal=",".',
+    )
+    return "."
+
+
+def counts(sheet: Sheet, key: str) -> Floats:
+    """`numbers`, with yes as 1 and no as 0."""
+    column, values = sheet.frame[key], numbers(sheet, key)
+    if not is_text(column):
+        return values
+    words = column.cat.categories.str.lower().str.rstrip(".").map(_YES_NO)
+    return np.fmax(values, spread(column, words.to_numpy(float), np.nan))
+
+
+def hours(column: pd.Series) -> Floats:
+    """Durations like 0:45, 1h30 and 45 min in hours, with NaN for every other cell."""
+    if not is_text(column):
+        return np.full(len(column), np.nan)
+    texts = column.cat.categories.str.lower()
+    values, timed = np.full(len(texts), np.nan), texts.str.contains("[:hm]")
+    for pattern, sizes in (_CLOCK, [1, 60, 3600]), (_SPELLED, [1, 60, 60]):
+        parts = texts[timed].str.replace(",", ".").str.extract(pattern).astype(float)
+        values[timed] = np.fmax(values[timed], (parts / sizes).sum(axis=1, min_count=1).to_numpy())
+    return spread(column, values, np.nan)
+
+
+def typed(sheet: Sheet, key: str) -> pd.Series:
+    """A column as floats if it holds only numbers, and otherwise as text."""
+    column = sheet.frame[key]
+    if not is_text(column):
+        return column.astype(float)
+    column = column.cat.remove_unused_categories() if sheet.left_out else column
+    texts = column.cat.categories
+    readable = is_number(texts, ".") | is_number(texts, ",")
+    if readable.all() and not (np.isnan(values := numbers(sheet, key)) & column.notna()).any():
+        return pd.Series(values, column.index)
+    if (stray := spread(column, ~readable, False)).any() and stray.sum() < column.count() / 5:
+        first = column[stray].head(1)
+        sheet.notes.append(
+            f"{sheet.headers[key]} is read as text, since row {first.index[0]} has {first.iloc[0][:60]!r} among its numbers."
+        )
+    return column

@@ -1,0 +1,83 @@
+"""Rows in the order of their trips and steps."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesmdp.core.arrays import Ints
+from bayesmdp.records.cells import as_text_cells
+from bayesmdp.records.labels import in_natural_order
+
+
+def in_sequence(columns: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
+    """The tidy table of checked `columns`: sorted, with a trip, a site and steps from 0. It keeps its `index`."""
+    given = pd.DataFrame(dict(columns), index, copy=False)
+    clock = next((given[name] for name in ("step", "date", "year") if name in given), None)
+    time = None if clock is None else _whole_units(clock)
+    trip = _labelled(given, "trip", "1")
+    trip = _ordered_trips(trip, _whole_units(given["date"]) if "date" in given else None, time is not None)
+    table = pd.DataFrame(
+        {"trip": trip, "step": 0 if time is None else time, "site": _labelled(given, "site", "site")}
+        | {"catch": given["catch"].astype(float)}
+        | {name: given[name] for name in ("effort", "date", "year") if name in given}
+        | {name: given[name] for name in given if name not in ("trip", "step", "site", "catch")},
+        copy=False,
+    )
+    codes = trip.array.codes
+    backwards = codes[1:] < codes[:-1]
+    if time is not None:
+        backwards |= (codes[1:] == codes[:-1]) & (time[1:] < time[:-1])
+    if backwards.any():
+        table = table.take(_order(codes, time))
+    steps = np.arange(len(table)) if time is None else table["step"].to_numpy()
+    lengths = np.bincount(codes)
+    table["step"] = steps - np.repeat(steps[np.cumsum(lengths) - lengths], lengths)
+    return table
+
+
+def _order(codes: Ints, time: Ints | None) -> Ints:
+    if time is None:
+        return np.argsort(codes, kind="stable")
+    span, rows = int(np.ptp(time)) + 1, len(time)
+    if (int(codes.max()) + 1) * span * rows >= 2**63:
+        return np.lexsort([time, codes])
+    # One key that ends in the row's number sorts several times faster than a stable sort of two.
+    return np.sort((codes.astype(np.int64) * span + time - time.min()) * rows + np.arange(rows)) % rows
+
+
+def _whole_units(clock: pd.Series) -> Ints:
+    return clock.to_numpy("datetime64[D]" if clock.dtype.kind == "M" else None).astype(np.int64, copy=False)
+
+
+def _labelled(given: pd.DataFrame, name: str, default: str) -> pd.Series:
+    if name in given:
+        return as_text_cells(given[name])
+    return pd.Series(pd.Categorical.from_codes(np.zeros(len(given), np.int8), [default]), given.index)
+
+
+def _ordered_trips(trip: pd.Series, days: Ints | None, is_timed: bool) -> pd.Series:
+    """Trips by their first date. Without dates they stay as listed, unless their timed rows are shuffled."""
+    codes = trip.array.codes
+    blocks = codes[np.flatnonzero(np.diff(codes, prepend=-2))]
+    listed = pd.unique(blocks)
+    trip = _reordered(trip, listed)
+    if is_timed and len(blocks) > len(listed):
+        trip = in_natural_order(trip)
+    if days is not None:
+        first_day = np.full(len(listed), days.max())
+        np.minimum.at(first_day, trip.array.codes, days)
+        trip = _reordered(trip, np.argsort(first_day, kind="stable"))
+    return trip
+
+
+def _reordered(trip: pd.Series, order: Ints) -> pd.Series:
+    names = trip.cat.categories
+    if np.array_equal(order, np.arange(len(names))):
+        return trip
+    places = np.zeros(len(names), trip.array.codes.dtype)
+    places[order] = np.arange(len(order))
+    return pd.Series(
+        pd.Categorical.from_codes(places.take(trip.array.codes), names[order], validate=False), trip.index
+    )

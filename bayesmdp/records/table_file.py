@@ -1,0 +1,92 @@
+"""Any table, as people save it, whatever its columns mean."""
+
+import os
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesmdp.core.errors import InputError
+from bayesmdp.core.local_files import as_text, read_bytes
+from bayesmdp.records.cells import header_key, is_text, spread
+from bayesmdp.records.delimited import read_delimited
+from bayesmdp.records.limits import check_size
+from bayesmdp.records.numbers import typed
+from bayesmdp.records.sheet import Sheet
+from bayesmdp.records.workbook import is_workbook, read_workbook
+
+
+def read_table(source: Any, expected: Collection[str] = ()) -> Sheet:
+    """A file or DataFrame, with each column as floats if it holds only numbers, and otherwise as Categorical text.
+
+    The header is the row with the most `expected` names.
+    """
+    sheet = read_cells(source, expected)
+    sheet.frame = pd.DataFrame({key: typed(sheet, key) for key in sheet.frame}, copy=False)
+    return sheet
+
+
+def read_cells(
+    source: Any,
+    expected: Collection[str],
+    labels: Collection[str] = (),
+    *,
+    decimal: str | None = None,
+    sheet_name: str | None = None,
+) -> Sheet:
+    """The cells under the header, without empty rows. The columns `labels` keep their spelling, as in 007."""
+    if decimal not in (None, ".", ","):
+        raise InputError(f'decimal must be "." or ",", not {decimal!r}.')
+    expected, labels = set(map(header_key, expected)), set(map(header_key, labels))
+    if isinstance(source, pd.DataFrame | pd.Series | Mapping):
+        sheet = _from_memory(source)
+    elif not isinstance(source, str | os.PathLike):
+        raise InputError(f"Expected the path of a file or a DataFrame, not a {type(source).__name__}.")
+    elif is_workbook(content := read_bytes(source)):
+        sheet = read_workbook(content, str(source), expected, sheet_name)
+    else:
+        sheet = read_delimited(as_text(content, str(source)), str(source), expected, labels, decimal)
+    sheet.decimal = decimal
+    sheet.leave_out(_empty_rows(sheet.frame), "empty")
+    sheet.leave_out(_repeated_headers(sheet), "the header again")
+    if sheet.frame.empty:
+        raise InputError(f"{sheet.name} has no rows below its header.")
+    return sheet
+
+
+def _from_memory(source: pd.DataFrame | pd.Series | Mapping[str, Any]) -> Sheet:
+    try:
+        frame = pd.DataFrame(source)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The columns do not make a table: {error}.") from None
+    check_size("The table", *frame.shape)
+    if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
+        frame = frame.rename_axis("date")
+    if named := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(named)
+    if frame.index.dtype.kind != "i" or not frame.index.is_unique:
+        frame = frame.reset_index(drop=True)
+    return Sheet.under(list(frame.columns), frame, "The table", "a DataFrame")
+
+
+def _empty_rows(frame: pd.DataFrame) -> np.ndarray:
+    empty = np.ones(len(frame), bool)
+    for _, column in frame.items():
+        empty &= column.isna().to_numpy()
+        if not empty.any():
+            break
+    # In a single column, only an empty row can say that a value is blank.
+    return np.logical_and.accumulate(empty[::-1])[::-1] if frame.shape[1] == 1 else empty
+
+
+def _repeated_headers(sheet: Sheet) -> np.ndarray:
+    """Files that were pasted together bring their headers along."""
+    repeated = np.ones(len(sheet.frame), bool)
+    for key, column in sheet.frame.items():
+        if not is_text(column) or not repeated.any():
+            return np.zeros_like(repeated)
+        repeated &= spread(
+            column, column.cat.categories.str.lower() == sheet.headers[str(key)].lower(), False
+        )
+    return repeated

@@ -18,9 +18,14 @@ from .families.fit_file import load_fit as load_fit
 from .families.lake import Lake as Lake
 from .families.lake_rules import Stay as Stay
 from .families.lake_rules import Threshold as Threshold
+from .families.lake_rules import best_threshold as best_threshold
 from .families.priors import Prior as Prior
 from .families.run import Run as Run
 from .families.stock.family import Stock as Stock
+from .families.stock.rules import ConstantCatch as ConstantCatch
+from .families.stock.rules import Escapement as Escapement
+from .families.stock.rules import HarvestRate as HarvestRate
+from .families.stock.rules import HockeyStick as HockeyStick
 from .families.tabular import Tabular as Tabular
 from .filtering.forward import forward_filter as forward_filter
 from .filtering.paths import likeliest_path as likeliest_path
@@ -29,6 +34,7 @@ from .filtering.smoothing import smooth as smooth
 from .inference.distribution import HiddenMarkov as HiddenMarkov
 from .planning.solve import solve as solve
 from .planning.solve import solve_each as solve_each
+from .policies.actors import Agent as Agent
 from .policies.controller import Controller as Controller
 from .policies.rules import BeliefRule as BeliefRule
 from .policies.rules import RandomPolicy as RandomPolicy

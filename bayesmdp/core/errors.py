@@ -2,6 +2,7 @@
 
 import math
 from numbers import Integral, Real
+from typing import Any
 
 
 class InputError(ValueError):
@@ -10,6 +11,9 @@ class InputError(ValueError):
 
 class SamplingError(RuntimeError):
     """A fit that cannot be trusted. The message holds the diagnosis."""
+
+    # The last attempt's draws, for looking into the failure.
+    posterior: Any = None
 
 
 class ConvergenceWarning(UserWarning):

@@ -52,6 +52,8 @@ class Family(Displayed, ABC):
     latent: ClassVar[tuple[str, ...]] = ()
     # How many draws an ensemble holds by default.
     ensemble_draws: ClassVar[int] = 1000
+    # How many of them `analyze` solves one by one, for the value of perfect information.
+    information_draws: ClassVar[int] = 256
 
     priors: Mapping[str, Any] = field(default_factory=dict)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from bayesmdp.core.arrays import DEFAULT_PROB, Floats, interval
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.display import Block, Displayed, counted
 from bayesmdp.core.draws import labelled_scalars, posterior_draws
+from bayesmdp.core.errors import InputError
 from bayesmdp.families.checks.check import Check
 from bayesmdp.families.decision import Decision
 from bayesmdp.families.family import Family, Parameters
@@ -97,14 +98,27 @@ class Fit(Displayed):
         parameters = self.parameters(self.family.ensemble_draws if draws is None else draws)
         return self.family.ensemble(self, parameters, self.decision(**settings))
 
-    def advisor(self, policy: Policy | None = None, **settings: Any) -> Advisor:
+    def check(self, name: str) -> Check:
+        """The check of that name, once `analyze` has run it."""
+        for check in self.checks:
+            if check.name == name:
+                return check
+        raise InputError(f"This fit has no check {name!r}. Run `bm.check(fit)` to check it.")
+
+    def policy(self, given: Policy | str, decision: Decision) -> Policy:
+        """The policy that a text such as `"Threshold(0.3)"` names. A policy stands for itself."""
+        return self.family.rule(given, self, decision) if isinstance(given, str) else given
+
+    def advisor(self, policy: Policy | str | None = None, **settings: Any) -> Advisor:
         """What follows new records cast by cast. By default it acts by the policy that `analyze` recommends."""
+        from bayesmdp.families.checks.suite import check
         from bayesmdp.families.recommendation import recommend
 
         decision = self.decision(**settings)
         if policy is None:
-            policy = recommend(self, decision, seed=self.seed).policy
-        return self.family.advisor(self, policy, decision)
+            checked = self if self.checks else replace(self, checks=check(self, seed=self.seed))
+            policy = recommend(checked, decision, seed=self.seed).policy
+        return self.family.advisor(self, self.policy(policy, decision), decision)
 
     def save(self, path: PathLike) -> None:
         """Write one netCDF file, which `load_fit` and plain ArviZ both open."""
@@ -112,9 +126,12 @@ class Fit(Displayed):
 
         save_fit(self, path)
 
-    def _blocks(self) -> Sequence[Block]:
-        heading = (
+    @property
+    def heading(self) -> str:
+        return (
             f"The {self.family.name} model, fitted to {counted(self.records.rows, 'row')}: "
             f"{counted(self.n_draws, 'draw')}, with 90% intervals."
         )
-        return [heading, *self.family.choices(self.records), self.summary()]
+
+    def _blocks(self) -> Sequence[Block]:
+        return [self.heading, *self.family.choices(self.records), self.summary()]

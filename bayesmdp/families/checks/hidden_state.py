@@ -10,14 +10,33 @@ import numpy as np
 import pandas as pd
 
 from bayesmdp.core.arrays import Floats
+from bayesmdp.core.errors import SamplingError
 from bayesmdp.core.seeds import Seed
+from bayesmdp.families.chain_family import ChainFamily
 from bayesmdp.families.checks.check import Check
 from bayesmdp.families.checks.steps import affordable_draws, chain_family, log_mean
+from bayesmdp.families.family import Family
 from bayesmdp.families.fit import Fit
+from bayesmdp.records.records import Records
 
 NAME = "hidden state"
 # Records with no hidden state gain this many log units less than once in a hundred times.
 _CLEAR_GAIN = 4.0
+
+
+def shows_hidden_state(fit: Fit) -> bool:
+    """False if the fit's own checks found no sign of one."""
+    return all(check.passed for check in fit.checks if check.name == NAME)
+
+
+def plain_fit_instead(error: SamplingError, family: Family, records: Records, seed: int) -> Fit:
+    """The fit with no hidden state, if having none is why the sampler failed. Otherwise raise `error`."""
+    if not isinstance(family, ChainFamily) or error.posterior is None:
+        raise error
+    failed = Fit.from_posterior(error.posterior, family, records, seed)
+    if check_hidden_state(failed, seed=seed).passed:
+        raise error
+    return family.without_hidden_state().fit(records, seed=seed, search=False)
 
 
 def fit_without_hidden_state(fit: Fit, seed: Seed) -> Fit:

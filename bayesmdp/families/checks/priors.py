@@ -48,9 +48,10 @@ def check_prior_sensitivity(fit: Fit, *, seed: Seed = None) -> Check:
     parameters = fit.parameters()
     log_prior = np.zeros(fit.n_draws)
     for name in sorted(fit.family.priors.keys() & parameters.keys()):
-        log_prior += (
-            fit.family.priors[name].log_density(parameters[name]).reshape(fit.n_draws, -1).sum(axis=1)
-        )
+        values = parameters[name].reshape(fit.n_draws, -1)
+        log_prior += fit.family.priors[name].log_density(values).sum(axis=1)
+        if fit.family.support(name) == (0, np.inf) and values.min() > 0:
+            log_prior += np.log(values).sum(axis=1)  # A scale is judged by its logarithm, which has no unit.
     prior = fit.scalars(fit.family.draw_prior(fit.records, 1000, seed))
     rows = {}
     for name, draws in fit.scalars(parameters).items():

@@ -1,0 +1,92 @@
+"""A study: the family, priors, columns, costs and policies of an analysis, as one TOML file states them."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bayesmdp.core.atomic import PathLike
+from bayesmdp.core.errors import InputError
+from bayesmdp.core.local_files import as_text, read_bytes
+from bayesmdp.families.family import Family
+from bayesmdp.families.registry import BUILT_IN, named_family
+
+_MOST_BYTES = 1_000_000
+
+
+class Study(BaseModel):
+    """Each field is a table of the file, but for `family` and `seed`.
+
+    Attributes:
+        family: "lake", "run", "stock" or "tabular". By default the records decide.
+        seed: For everything random.
+        model: The family's options.
+        priors: Such as `p_stay = "Beta(20, 2)"`.
+        columns: Such as `catch = "chinook"`.
+        decision: The costs, discount and horizon.
+        policies: Rules to add to the comparison, such as `eager = "Threshold(0.4)"`.
+        sampler: Such as `draws = 2000`.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    family: str | None = None
+    seed: int | None = None
+    model: dict[str, Any] = {}
+    priors: dict[str, str] = {}
+    columns: dict[str, str] = {}
+    decision: dict[str, Any] = {}
+    policies: dict[str, str] = {}
+    sampler: dict[str, Any] = {}
+
+    def updated(self, **tables: Mapping[str, Any]) -> Study:
+        """This study, with entries added to its tables or replaced."""
+        return self.model_copy(update={name: getattr(self, name) | dict(new) for name, new in tables.items()})
+
+    def built_family(self, name: str) -> Family:
+        return named_family(name, self.model, self.priors)
+
+
+def as_study(model: str | PathLike | Study | None) -> Study:
+    """The study that a family's name or a file's path stands for."""
+    if isinstance(model, Study):
+        return model
+    if model is None or str(model).lower() in BUILT_IN:
+        return Study(family=None if model is None else str(model).lower())
+    if not Path(model).suffix and not Path(model).exists():
+        raise InputError(
+            f"There is no model {str(model)!r}. Choose {', '.join(BUILT_IN)} or a .toml study file."
+        )
+    return read_study(model)
+
+
+def read_study(path: PathLike) -> Study:
+    """Read and check a study file. Unknown keys are refused."""
+    if len(content := read_bytes(path)) > _MOST_BYTES:
+        raise InputError(f"{path} is larger than a study file's limit of 1 MB.")
+    try:
+        study = Study.model_validate(tomllib.loads(as_text(content, str(path))))
+    except ValidationError as error:
+        raise InputError(f"{path}: {_first_fault(error)}") from None
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    if study.family is not None:
+        try:
+            study.built_family(study.family).decision_type.from_settings(study.decision)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    return study
+
+
+def _first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return f"there is no key {key!r}. The keys and tables are {', '.join(Study.model_fields)}."
+    return f"{key} is {fault['input']!r}. {fault['msg']}."

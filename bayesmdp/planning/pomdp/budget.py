@@ -1,0 +1,109 @@
+"""When a solver must stop. Work is counted in multiplications of a tight loop, about 0.1 ns each."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from numba.core import event
+
+from bayesmdp.core.errors import InputError, number, positive, whole_number
+from bayesmdp.core.seeds import Seed, child_seeds
+from bayesmdp.problems import POMDP, Ensemble
+
+type Stop = Literal["tol", "time_limit", "work_limit", "memory_limit", "interrupt", "method"]
+
+SECOND = 1e10
+CALL = 150_000  # What Python spends around one kernel.
+GRAIN = 1_500_000  # The least work that is worth a thread.
+DEFAULT_TOL = 1e-3
+DEFAULT_MEMORY = 2e9
+
+
+class OutOfTime(Exception):
+    """Unwinds a round of a solver at the time limit."""
+
+
+class Clock(event.TimingListener):
+    """Seconds since it was made. While it is `discounting_compilation`, a first run is not cut short by that."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._start = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._start - (self.duration if self.done else 0)
+
+    @contextmanager
+    def discounting_compilation(self) -> Iterator[None]:
+        with event.install_listener("numba:compile", self):
+            yield
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What is asked of a solver, and its limits. `reach` is the number of steps that count."""
+
+    horizon: int | None
+    reach: float
+    tol: float
+    work: float
+    memory: float
+    seconds: float
+    seed: int
+    clock: Clock = field(default_factory=Clock)
+
+    @classmethod
+    def of(
+        cls,
+        problem: POMDP | Ensemble,
+        usual_work: float,
+        *,
+        horizon: int | None = None,
+        tol: float | None = None,
+        time_limit: float | None = None,
+        effort: float | None = None,
+        memory_limit: float = DEFAULT_MEMORY,
+        seed: Seed = 0,
+    ) -> Budget:
+        """Check a user's options, which `solve_pomdp` describes."""
+        discount, memory = problem.discount, positive("memory_limit", memory_limit)
+        if horizon is not None:
+            horizon = whole_number("horizon", horizon)
+            if 200 * horizon * problem.n_states * problem.n_actions > memory:
+                raise InputError(
+                    f"A plan for {horizon:,} steps does not fit in memory_limit={memory:.3g} bytes. "
+                    "Raise the limit, or plan with a discount below 1 and no horizon."
+                )
+        elif discount == 1:
+            raise InputError(
+                "A POMDP with discount 1 needs a horizon, such as horizon=100, or a lower discount."
+            )
+        if effort is not None:
+            usual_work *= positive("effort", effort)
+        return cls(
+            horizon,
+            reach=min(horizon or math.inf, 1 / (1 - discount) if discount < 1 else math.inf),
+            tol=DEFAULT_TOL if tol is None else number("tol", tol, least=0),
+            work=math.inf if effort is None and time_limit is not None else usual_work,
+            memory=memory,
+            seconds=math.inf if time_limit is None else positive("time_limit", time_limit),
+            seed=child_seeds(seed, 1)[0],
+        )
+
+    @property
+    def seconds_left(self) -> float:
+        return self.seconds - self.clock.seconds
+
+    @property
+    def expired(self) -> bool:
+        return self.seconds_left <= 0
+
+    def check(self) -> None:
+        if self.expired:
+            raise OutOfTime

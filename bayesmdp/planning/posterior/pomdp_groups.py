@@ -1,0 +1,80 @@
+"""A few representatives of an ensemble, and the one POMDP in which it stays hidden which of them holds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse as sp
+
+from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.problems import POMDP, Ensemble
+
+_MOST_FEATURES = 32
+_PASSES = 10
+
+
+def similar_groups(ensemble: Ensemble, most: int, seed: int) -> Ints:
+    """`[draw]`: a number for each of at `most` groups of similar draws. Equal draws share a group."""
+    features = _features(ensemble, np.random.default_rng(seed))
+    group = np.zeros(len(features), np.int64)
+    for new in range(1, most):
+        offsets = features - _centres(features, group)[group]
+        spread = np.bincount(group, (offsets**2).sum(axis=1))
+        if spread.max() < 1e-20:
+            break
+        members = np.flatnonzero(group == spread.argmax())
+        own = offsets[members]
+        group[members[own @ np.linalg.eigh(own.T @ own)[1][:, -1] > 0]] = new
+    for _ in range(_PASSES):
+        centres = _centres(features, group)
+        nearest = ((centres**2).sum(axis=1) - 2 * features @ centres.T).argmin(axis=1)
+        group = np.unique(nearest, return_inverse=True)[1]
+    first_member = np.unique(group, return_index=True)[1]
+    return np.argsort(np.argsort(first_member))[group]
+
+
+def _centres(features: Floats, group: Ints) -> Floats:
+    member = group == np.arange(group.max() + 1)[:, None]
+    return member @ features / member.sum(axis=1, keepdims=True)
+
+
+def _features(ensemble: Ensemble, rng: np.random.Generator) -> Floats:
+    """`[draw, feature]`, whose distances are about those between a typical step's outcomes and rewards.
+
+    Square roots of probabilities give Hellinger's distance, which says how quickly draws can be told apart.
+    """
+    count, reward = len(ensemble), ensemble.expected_reward
+    observation = np.sqrt(np.asarray(ensemble.observation))
+    tables = (
+        ensemble.sparse_transition.sqrt(),
+        observation,
+        reward / (2 * np.ptp(reward) or 1),
+        np.sqrt(ensemble.initial),
+    )
+    features = np.zeros((count, _MOST_FEATURES))
+    for table in tables:
+        rows = table.reshape((count, -1))
+        # Each column is added to one feature with a random sign, which keeps distances on average.
+        columns = np.arange(rows.shape[1])
+        place = rng.permutation(columns) % _MOST_FEATURES
+        sketch = sp.csr_array(
+            (rng.choice([-1.0, 1.0], len(columns)), (columns, place)), (len(columns), _MOST_FEATURES)
+        )
+        features += rows @ sketch
+    return (features - features[0]) / np.sqrt(reward[0].size)
+
+
+def joint_problem(problems: Sequence[POMDP], weights: Floats) -> POMDP:
+    """State `i * S + s` is state `s` of problem `i`, which holds with chance `weights[i]`."""
+    first = problems[0]
+    return POMDP(
+        sp.block_diag([problem.sparse_transition for problem in problems], format="csr"),
+        np.concatenate([problem.observation for problem in problems], axis=1),
+        np.concatenate([problem.expected_reward for problem in problems]),
+        first.discount,
+        np.concatenate([weight * problem.initial for weight, problem in zip(weights, problems, strict=True)]),
+        states=[f"{state} in group {group}" for group in range(len(problems)) for state in first.states],
+        actions=first.actions,
+        observations=first.observations,
+    )

@@ -1,0 +1,269 @@
+"""What the draws say about several policies: intervals, differences and risk."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats, interval
+from bayesmdp.core.display import Block, Displayed, counted, in_words
+from bayesmdp.core.errors import InputError, number, positive, whole_number
+from bayesmdp.core.seeds import Seed, child_seeds
+from bayesmdp.evaluation.outcomes import trip_outcomes
+from bayesmdp.evaluation.trips import evenly_spread
+from bayesmdp.policies.dynamics import Dynamics
+from bayesmdp.policies.policy import Policy
+from bayesmdp.policies.scoring import Question, Scores
+from bayesmdp.problems import Ensemble, Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+# Returns that differ by less than this share of the largest are tied, so that rounding decides nothing.
+_TIE = 1e-9
+_MOST_TRIPS = 10**6
+
+
+class Difference(NamedTuple):
+    """One policy's expected return less another's, over the draws. In `p_better`, ties count half."""
+
+    mean: float
+    lower: float
+    upper: float
+    p_better: float
+    error: float
+
+
+class BreakEven(NamedTuple):
+    """`cheaper` overtakes once a cost falls by `fall`, and `dearer` once it rises by `rise`; else inf and None."""
+
+    fall: float
+    cheaper: str | None
+    rise: float
+    dearer: str | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Displayed):
+    """Several policies' scores on the same draws.
+
+    Attributes:
+        policies: By name, each with the model that it filtered with.
+        scores: By name, the plain arrays behind the tables.
+        ensemble: The draws.
+        question: The horizon and criterion.
+        prob: The share of the draws inside each interval.
+        seed: The seed of all that is simulated.
+    """
+
+    policies: Mapping[str, Policy]
+    scores: Mapping[str, Scores]
+    ensemble: Ensemble | Problem
+    question: Question
+    prob: float
+    seed: int
+
+    @property
+    def horizon(self) -> int | None:
+        return self.question.horizon
+
+    @property
+    def methods(self) -> dict[str, str]:
+        """How each policy was scored: "exact", "merged beliefs" or "simulation"."""
+        return {name: scores.method for name, scores in self.scores.items()}
+
+    @cached_property
+    def _returns(self) -> Floats:
+        return np.array([scores.returns for scores in self.scores.values()])
+
+    @property
+    def _tie(self) -> float:
+        return _TIE * float(np.abs(self._returns).max())
+
+    @property
+    def returns(self) -> xr.DataArray:
+        """`[policy, draw]`: the expected return."""
+        return self._labelled(self._returns, "draw", "return")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each policy.
+
+        `mean`, `lower` and `upper` are of its expected return over the draws. `p_best` is the share of draws where
+        it is the best, with ties shared, and `regret` its mean shortfall from the best. `trip_sd` is the standard
+        deviation of a single trip's return, and `error` the numerical error of `mean`.
+        """
+        returns = self._returns
+        shortfall, (lower, upper) = returns.max(axis=0) - returns, interval(returns, self.prob, axis=1)
+        wins = shortfall <= self._tie
+        return self._by_policy(
+            mean=returns.mean(axis=1),
+            lower=lower,
+            upper=upper,
+            p_best=(wins / wins.sum(axis=0)).mean(axis=1),
+            regret=(shortfall * ~wins).mean(axis=1),
+            trip_sd=self._trip_sds,
+            error=[scores.error for scores in self.scores.values()],
+        )
+
+    @cached_property
+    def _trip_sds(self) -> list[float]:
+        def trip_sd(name: str, scores: Scores) -> float:
+            if scores.variance is not None:
+                return np.sqrt(scores.variance.mean() + scores.returns.var())
+            try:
+                return self._simulated([name], 2000, self.seed).std()
+            except InputError:
+                return np.nan  # Its trips have no end.
+
+        return [trip_sd(name, scores) for name, scores in self.scores.items()]
+
+    @property
+    def _measured(self) -> dict[str, Floats]:
+        names = next(iter(self.scores.values())).measures
+        return {name: np.array([scores.measures[name] for scores in self.scores.values()]) for name in names}
+
+    @property
+    def measures(self) -> pd.DataFrame:
+        """A row for each policy, and a column for the mean of each of the problem's measures."""
+        return self._by_policy(**{name: values.mean(axis=1) for name, values in self._measured.items()})
+
+    @property
+    def measure_draws(self) -> xr.Dataset:
+        """`[policy, draw]` for each measure."""
+        import xarray as xr
+
+        return xr.Dataset(
+            {name: self._labelled(values, "draw", name) for name, values in self._measured.items()}
+        )
+
+    def difference(self, policy: str, other: str) -> Difference:
+        """By how much `policy` beats `other`, draw by draw."""
+        first, second = self._scores_of(policy), self._scores_of(other)
+        gain = first.returns - second.returns
+        gain[np.abs(gain) <= self._tie] = 0
+        numbers = (
+            gain.mean(),
+            *interval(gain, self.prob),
+            (1 + np.sign(gain).mean()) / 2,
+            first.error + second.error,
+        )
+        return Difference(*map(float, numbers))
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """`difference` for each pair, the later policy less the earlier."""
+        import pandas as pd
+
+        rows = [
+            (later, earlier, *self.difference(later, earlier))
+            for earlier, later in combinations(self.scores, 2)
+        ]
+        return pd.DataFrame(rows, columns=["policy", "other", *Difference._fields]).set_index(
+            ["policy", "other"]
+        )
+
+    def risk(self, level: float = 0.1) -> pd.DataFrame:
+        """Each policy's `mean`, its `quantile` at `level`, and `cvar`: its mean over that worst share of the draws."""
+        positive("level", number("level", level, least=0, most=1))
+        returns = np.sort(self._returns, axis=1)
+        weights = np.clip(level * returns.shape[1] - np.arange(returns.shape[1]), 0, 1)
+        quantile = np.quantile(returns, level, axis=1)
+        return self._by_policy(
+            mean=returns.mean(axis=1), quantile=quantile, cvar=returns @ weights / weights.sum()
+        )
+
+    def best(self, by: str = "mean", level: float = 0.1, limits: Mapping[str, float] | None = None) -> str:
+        """The name of the best policy, and of the earliest where several tie.
+
+        Args:
+            by: "mean", "quantile" or "cvar", as in `risk`.
+            level: The share of the draws in the lower tail.
+            limits: The most that the policy may have of each named measure, on average.
+        """
+        if by not in ("mean", "quantile", "cvar"):
+            raise InputError(f'by must be "mean", "quantile" or "cvar", not {by!r}.')
+        values, means = self.risk(level)[by], self.measures
+        for name, most in (limits or {}).items():
+            self._check_measure(name, list(means))
+            means = (allowed := means)[means[name] <= number(f"The limit on {name}", most)]
+            if not len(means):
+                raise InputError(
+                    f"No policy keeps {name} within {most:g}. The least is {allowed[name].min():.3g}."
+                )
+        values = values[means.index]
+        return (values >= values.max() - self._tie).idxmax()
+
+    def break_even(self, measure: str, policy: str | None = None) -> BreakEven:
+        """How far the cost of each unit of `measure` can change before another policy's mean passes `policy`'s.
+
+        Returns are linear in such a cost, so this takes no further scoring. `policy` is the best by default.
+        """
+        own = self._scores_of(self.best() if policy is None else policy)
+        self._check_measure(measure, list(own.discounted))
+        falls: list[tuple[float, str | None]] = [(np.inf, None)]
+        rises = falls.copy()
+        for name, other in self.scores.items():
+            more = float(np.mean(other.discounted[measure] - own.discounted[measure]))
+            if abs(more) > _TIE:
+                (falls if more > 0 else rises).append(
+                    (float(np.mean(own.returns - other.returns)) / abs(more), name)
+                )
+        return BreakEven(*min(falls), *min(rises))
+
+    def trip_returns(self, trips: int = 4000, seed: Seed = None) -> xr.DataArray:
+        """`[policy, trip]`: simulated returns of single trips, each in a draw. The policies share their luck."""
+        trips = whole_number("trips", trips, most=_MOST_TRIPS)
+        returns = self._simulated(list(self.policies), trips, self.seed if seed is None else seed)
+        return self._labelled(returns, "trip", "return")
+
+    def _simulated(self, names: Sequence[str], trips: int, seed: Seed) -> Floats:
+        if self.question.criterion == "average":
+            raise InputError("The long run has no single trips. Compare over a horizon.")
+        dynamics, [luck] = Dynamics.of(self.ensemble), child_seeds(seed, 1)
+        actors = [self.policies[name].controller(self.horizon) or self.policies[name] for name in names]
+        draws = evenly_spread(len(dynamics), trips)
+        return np.array(
+            [trip_outcomes(actor, dynamics, draws, luck, Question(self.horizon)).paid for actor in actors]
+        )
+
+    def _scores_of(self, name: str) -> Scores:
+        if str(name) not in self.scores:
+            raise InputError(f"No policy is named {name!r}. They are {in_words(list(self.scores))}.")
+        return self.scores[str(name)]
+
+    @staticmethod
+    def _check_measure(name: str, known: Sequence[str]) -> None:
+        if name not in known:
+            remedy = (
+                f"Choose from {in_words(known)}."
+                if known
+                else "It needs a horizon, and a problem with measures."
+            )
+            raise InputError(f"The comparison has no such measure as {name!r}. {remedy}")
+
+    def _by_policy(self, /, **columns: object) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(columns, pd.Index(list(self.scores), name="policy"))
+
+    def _labelled(self, values: Floats, axis: str, name: str) -> xr.DataArray:
+        import xarray as xr
+
+        return xr.DataArray(
+            values.copy(), {"policy": list(self.scores), axis: np.arange(values.shape[1])}, name=name
+        )
+
+    def _blocks(self) -> Sequence[Block]:
+        what = "Long-run reward per step" if self.question.criterion else "Expected return"
+        span = f" over {counted(self.horizon, 'step')}" if self.horizon else ""
+        heading = (
+            f"{what}{span} on {counted(self._returns.shape[1], 'draw')}, with {100 * self.prob:g}% intervals:"
+        )
+        return [heading, self.table.join(self.measures, rsuffix=" (measure)")]

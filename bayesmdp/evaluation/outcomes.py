@@ -1,0 +1,70 @@
+"""What simulated trips add up to, without keeping their steps."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.errors import InputError
+from bayesmdp.evaluation.trips import Trips
+from bayesmdp.policies.dynamics import Dynamics
+from bayesmdp.policies.policy import Policy
+from bayesmdp.policies.scoring import Question
+
+_TAIL = 1e-5
+_MOST_ENDLESS_STEPS = 20_000
+
+
+class Outcomes(NamedTuple):
+    """Each holds `[trip]`.
+
+    Attributes:
+        paid: The return as it was paid.
+        returns: The same with each reward at its mean given the state and action, which varies less.
+        measures: As in `Scores`.
+        discounted: As in `Scores`.
+    """
+
+    paid: Floats
+    returns: Floats
+    measures: dict[str, Floats]
+    discounted: dict[str, Floats]
+
+
+def simulated_steps(question: Question, discount: float) -> int:
+    """The longest trip that is simulated."""
+    return question.horizon or int(min(question.steps(discount, _TAIL), _MOST_ENDLESS_STEPS))
+
+
+def trip_outcomes(policy: Policy, dynamics: Dynamics, draws: Ints, seed: int, question: Question) -> Outcomes:
+    """Simulate a trip in each of `draws`. With no horizon, trips run until nothing more can be earned."""
+    problem, kinds = dynamics.problem, question.measure_kinds(dynamics)
+    steps = simulated_steps(question, problem.discount)
+    paid, returns, *sums = np.zeros((2 + len(kinds), len(draws)))
+    measures = dict(zip(kinds, sums, strict=True))
+    discounted = {name: np.zeros(len(draws)) for name in kinds if kinds[name] == "total"}
+    weight, last_actions, rows = 1.0, None, draws * problem.available.size
+    for step in islice(Trips(policy, dynamics, draws, seed, question.horizon), steps):
+        pairs = rows + step.states * problem.n_actions + step.actions
+        paid += weight * step.rewards
+        returns += weight * dynamics.expected_reward.take(pairs)
+        for name, total in measures.items():
+            values = dynamics.measures[name]
+            if kinds[name] == "ever":
+                total += (1 - total) * values[draws, step.next_states]
+            elif kinds[name] != "change":
+                total += values.take(pairs) / (steps if kinds[name] == "mean" else 1)
+            elif last_actions is not None:
+                total += np.abs(values[draws, step.actions] - values[draws, last_actions]) / (steps - 1)
+            if name in discounted:
+                discounted[name] += weight * values.take(pairs)
+        weight, last_actions = weight * problem.discount, step.actions
+        if question.horizon is None and (weight <= 1.01 * _TAIL or problem.terminal[step.next_states].all()):
+            break
+    else:
+        if question.horizon is None:
+            raise InputError(f"Simulated trips had not ended after {steps:,} steps. Give a horizon.")
+    return Outcomes(paid, returns, measures, discounted)

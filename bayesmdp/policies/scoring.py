@@ -1,0 +1,180 @@
+"""The exact expected return of controllers, on every draw of an ensemble."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats
+from bayesmdp.core.parallel import in_threads
+from bayesmdp.policies.dynamics import Dynamics
+from bayesmdp.policies.lanes import LANES
+from bayesmdp.policies.occupancy import LaneTables, Tallies, scaled, tally
+from bayesmdp.policies.reach import Finite, Graph, Reach
+from bayesmdp.problems import Ensemble, Problem
+
+# An endless sum stops once its tail is below this share of the largest possible return.
+_TAIL = 1e-11
+# An endless sum that takes more steps than this is solved as a linear system.
+_MOST_SUMMED = 3000
+# Draws are taken in chunks whose tables hold about this many numbers.
+_CHUNK_SIZE = 2**18
+_WORK_PER_THREAD = 200_000
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is asked of a policy.
+
+    Attributes:
+        horizon: The number of steps, or None for no end.
+        criterion: "average" for the long-run reward per step.
+        measures: Also find the problem's measures, if trips have a horizon.
+        spread: Also find the variance of a trip's return, at about twice the cost.
+    """
+
+    horizon: int | None
+    criterion: str | None = None
+    measures: bool = False
+    spread: bool = False
+
+    def steps(self, discount: float, tail: float = _TAIL) -> float:
+        """The horizon, or the steps after which the discount has fallen to `tail`."""
+        if self.horizon is None and (discount == 1 or self.criterion == "average"):
+            return math.inf
+        return self.horizon or math.ceil(math.log(tail) / math.log(max(discount, tail)))
+
+    def is_summed(self, discount: float) -> bool:
+        """Whether the answer is a sum over steps, rather than the solution of a linear system."""
+        return self.horizon is not None or self.steps(discount) <= _MOST_SUMMED
+
+    def measure_kinds(self, dynamics: Dynamics) -> dict[str, str]:
+        wanted = self.measures and self.horizon is not None
+        return {name: measure.kind for name, measure in dynamics.problem.measures.items() if wanted}
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """How one policy does on each draw.
+
+    Attributes:
+        returns: `[draw]`, the expected return.
+        variance: `[draw]`, the variance of a single trip's return, if it was asked for and can be summed.
+        measures: `[draw]` for each of the problem's measures, if they were asked for.
+        discounted: `[draw]` for each "total" measure: the return that a reward of 1 for each unit would add.
+        error: How far the mean of `returns` may lie from the truth.
+        method: "exact", "merged beliefs" or "simulation".
+    """
+
+    returns: Floats
+    variance: Floats | None = None
+    measures: Mapping[str, Floats] = field(default_factory=dict)
+    discounted: Mapping[str, Floats] = field(default_factory=dict)
+    error: float = 0.0
+    method: str = "exact"
+
+    @classmethod
+    def joined(cls, parts: Sequence[Scores]) -> Scores:
+        """The scores on consecutive runs of draws, as one."""
+        variances = [part.variance for part in parts if part.variance is not None]
+        return cls(
+            np.concatenate([part.returns for part in parts]),
+            np.concatenate(variances) if variances else None,
+            {name: np.concatenate([part.measures[name] for part in parts]) for name in parts[0].measures},
+            {name: np.concatenate([part.discounted[name] for part in parts]) for name in parts[0].discounted},
+            max(part.error for part in parts),
+        )
+
+
+def score_controllers(
+    controllers: Sequence[Finite], problem: Problem | Ensemble, horizon: int | None
+) -> list[Scores]:
+    """Each controller's exact returns on a problem, or on each draw of an ensemble. They must fit its shape."""
+    dynamics, question = Dynamics.of(problem), Question(horizon)
+    dynamics = dynamics.seeing_states() if dynamics.states_seen else dynamics
+    return score_reaches([reach_of(each, dynamics, question) for each in controllers], dynamics, question)
+
+
+def reach_of(controller: Finite, dynamics: Dynamics, question: Question) -> Reach:
+    discount = dynamics.problem.discount
+    steps = int(question.steps(discount)) if question.is_summed(discount) else 2**62
+    return Reach.of(Graph.of(controller, dynamics), dynamics, steps)
+
+
+def score_reaches(reaches: Sequence[Reach], dynamics: Dynamics, question: Question) -> list[Scores]:
+    """The exact scores of controllers, from their reach on these draws or on more."""
+    if not question.is_summed(dynamics.problem.discount):
+        from bayesmdp.policies.product import chain_returns
+
+        solved = (chain_returns(reach, dynamics, question.criterion) for reach in reaches)
+        return [Scores(returns, error=error) for returns, error in solved]
+
+    steps = int(question.steps(dynamics.problem.discount))
+    size = len(dynamics.pair) + dynamics.observation[0].size + 4 * len(dynamics.first_entry)
+    chunk = max(1, _CHUNK_SIZE // (size * LANES)) * LANES
+
+    def score_blocks(first: int, last: int) -> list[list[Scores]]:
+        end = min(last * LANES, len(dynamics))
+        chunks = (dynamics.take(slice(at, min(at + chunk, end))) for at in range(first * LANES, end, chunk))
+        return [_score_chunk(reaches, part, steps, question) for part in chunks]
+
+    grain = 1 + _WORK_PER_THREAD // (size + sum(reach.work(dynamics, steps) for reach in reaches))
+    parts = [
+        part for parts in in_threads(score_blocks, -(-len(dynamics) // LANES), grain=grain) for part in parts
+    ]
+    return [Scores.joined(scores) for scores in zip(*parts, strict=True)]
+
+
+def _score_chunk(
+    reaches: Sequence[Reach], dynamics: Dynamics, steps: int, question: Question
+) -> list[Scores]:
+    tables, kinds = LaneTables.of(dynamics, paid=question.spread), question.measure_kinds(dynamics)
+    reward, discount = dynamics.expected_reward, dynamics.problem.discount
+    error = 0.0 if question.horizon else discount**steps * float(np.abs(reward).max()) / (1 - discount)
+    switches = "change" in kinds.values()
+    tallies = [tally(reach, tables, dynamics, steps, question.spread, switches) for reach in reaches]
+    measures = {name: _measure(name, reaches, tallies, tables, dynamics, steps) for name in kinds}
+    squared = dynamics.squared_reward() if question.spread else None
+    scores = []
+    for position, each in enumerate(tallies):
+        mean, variance = _weighted(each.discounted, reward), None
+        if squared is not None:
+            second_moment = _weighted(each.twice_discounted, squared) + 2 * _weighted(each.earned, reward)
+            variance = np.maximum(second_moment - mean**2, 0)
+        own = {name: values[position] for name, values in measures.items()}
+        totals = {
+            name: _weighted(each.discounted, dynamics.measures[name])
+            for name in kinds
+            if kinds[name] == "total"
+        }
+        scores.append(Scores(mean, variance, own, totals, error))
+    return scores
+
+
+def _measure(
+    name: str,
+    reaches: Sequence[Reach],
+    tallies: Sequence[Tallies],
+    tables: LaneTables,
+    dynamics: Dynamics,
+    steps: int,
+) -> list[Floats]:
+    """`[draw]` for each controller."""
+    kind, values = dynamics.problem.measures[name].kind, dynamics.measures[name]
+    if kind == "change":
+        change = np.abs(values[:, :, None] - values[:, None, :]).reshape(len(values), -1)
+        return [_weighted(each.switches, change) / max(steps - 1, 1) for each in tallies]
+    if kind == "ever":
+        # Trips are dropped as they enter, so that each counts once.
+        tables = tables._replace(move=scaled(tables.move, 1 - values, dynamics.next_state))
+        tallies = [tally(reach, tables, dynamics, steps) for reach in reaches]
+        entering = dynamics.mean_by_pair(values.take(dynamics.next_state, axis=1))
+        return [np.minimum(_weighted(each.visits, entering), 1) for each in tallies]
+    return [_weighted(each.visits, values) / (steps if kind == "mean" else 1) for each in tallies]
+
+
+def _weighted(weights: Floats, values: Floats) -> Floats:
+    return np.ascontiguousarray(weights * values).sum(axis=1)

@@ -41,5 +41,5 @@ class Advisor(ABC):
         """Take one more row, such as `site="left", catch=0`."""
 
     @abstractmethod
-    def read(self, source: Any, columns: Mapping[str, str] | None = None) -> Advice:
-        """Take the rows of a file or DataFrame."""
+    def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Advice:
+        """Take the rows of a file or DataFrame. The arguments are those of `read_records`."""

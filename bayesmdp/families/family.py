@@ -62,11 +62,11 @@ class Family(Displayed, ABC):
 
     # The model
 
-    def read(self, source: Any, columns: Mapping[str, str] | None = None) -> Records:
-        """The records in a file or DataFrame."""
+    def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Records:
+        """The records in a file or DataFrame. The arguments are those of `read_records`."""
         from bayesmdp.records.reading import read_records
 
-        return read_records(source, columns=columns)
+        return read_records(source, columns, **reading)
 
     @abstractmethod
     def choose_options(self, records: Records) -> Self:
@@ -107,6 +107,10 @@ class Family(Displayed, ABC):
     @abstractmethod
     def replicate(self, parameters: Parameters, records: Records, seed: Seed = None) -> Records:
         """New records from the first draw in `parameters`, with the sites, dates and efforts of `records`."""
+
+    def simulate(self, *, seed: Seed = None, **parameters: Any) -> Any:
+        """Records from given parameters, as `bayesmdp simulate` writes them."""
+        raise InputError(f"The {self.name} model cannot simulate records from given parameters.")
 
     def statistics(self, records: Records) -> dict[str, float]:
         """What the prior predictive check compares between real and imagined records, by name."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
+from bayesmdp.core.calls import parsed_call
 from bayesmdp.core.errors import InputError, number, positive
 
 
@@ -49,7 +49,7 @@ class Prior:
     lower: float
     upper: float
 
-    def __init__(self, distribution: str, *values: float, **named: float) -> None:
+    def __init__(self, distribution: str, /, *values: float, **named: float) -> None:
         if distribution not in _FORMS:
             raise InputError(f"There is no prior {distribution!r}. Choose from {', '.join(_FORMS)}.")
         form = _FORMS[distribution]
@@ -145,15 +145,7 @@ def _as_prior(name: str, given: object) -> Prior:
 
 
 def _parsed(text: str) -> Prior:
-    try:
-        call: Any = ast.parse(text.strip(), mode="eval").body
-        distribution = ast.unparse(call.func).removeprefix("pm.")
-        values = [ast.literal_eval(value) for value in call.args]
-        named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
-    except (SyntaxError, ValueError, AttributeError, TypeError, RecursionError, MemoryError):
-        raise InputError(
-            f"{text!r} is not a distribution with plain numbers, such as 'Beta(20, 2)'."
-        ) from None
+    distribution, values, named = parsed_call(text, "Beta(20, 2)")
     return Prior(distribution, *values, **named)
 
 

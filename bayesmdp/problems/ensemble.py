@@ -55,12 +55,13 @@ class Ensemble(Tables):
         parameters: Mapping[str, ArrayLike] | None = None,
         **settings: Any,
     ) -> Ensemble:
-        """An ensemble from dense arrays whose first axis is the draw, without building each problem.
+        """An ensemble from arrays whose first axis is the draw, without building each problem.
 
         `settings` are the other arguments of `MDP` or `POMDP`. `initial`, `observation`,
-        `observation_reward` and measures may leave out the draw axis where all draws share them.
+        `observation_reward` and measures may leave out the draw axis where all draws share them. A sparse
+        `transition` holds the rows of one draw after another.
         """
-        draws = [("draw", range(len(np.atleast_1d(transition))))]
+        draws = [("draw", range(len(np.atleast_1d(reward if sp.issparse(transition) else transition))))]
         seen = {k: settings.pop(k) for k in ("observation_reward", "observations", "known") if k in settings}
         fields = checked_dynamics(transition, reward, draws=draws, **{"discount": 1.0} | settings)
         if observation is not None:

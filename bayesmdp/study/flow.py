@@ -22,7 +22,6 @@ from bayesmdp.families.family import Family
 from bayesmdp.families.fit import Fit
 from bayesmdp.families.recommendation import OPTIMAL, recommend
 from bayesmdp.policies.policy import Policy
-from bayesmdp.records.reading import read_records
 from bayesmdp.study.analysis import Analysis
 from bayesmdp.study.conclusion import Conclusion
 from bayesmdp.study.study_file import Study, as_study
@@ -100,23 +99,14 @@ def _analysis_or_error(source: Any, **arguments: Any) -> Analysis | InputError |
 def _records_or_error(source: Any, model: Family | Study, columns: Any = None, **_: Any) -> Any:
     family, study = (model, Study()) if isinstance(model, Family) else (None, model)
     try:
-        return _read(source, family, study.updated(columns=columns or {}))[1]
+        return study.updated(columns=columns or {}).read(source, family)
     except InputError as error:
         return error
 
 
-def _read(source: Any, family: Family | None, study: Study) -> tuple[Family, Any]:
-    if family is None and study.family is not None:
-        family = study.built_family(study.family)
-    if family is not None:
-        return family, family.read(source, study.columns)
-    records = read_records(source, columns=study.columns)
-    is_stock = "year" in records.table and "index" in records.table
-    return study.built_family("stock" if is_stock else "run" if len(records.sites) == 1 else "lake"), records
-
-
 def _fitted(source: Any, family: Family | None, study: Study, seed: int) -> Fit:
-    family, records = _read(source, family, study)
+    records = study.read(source, family)
+    family = family or study.family_for(records)
     family.decision_type.from_settings(study.decision)  # A mistyped cost is refused before the wait.
     try:
         return family.fit(records, seed=seed, **study.sampler)

@@ -5,15 +5,19 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.local_files import as_text, read_bytes
-from bayesmdp.families.family import Family
 from bayesmdp.families.registry import BUILT_IN, named_family
+from bayesmdp.records.reading import read_records
+
+if TYPE_CHECKING:
+    from bayesmdp.families.family import Family
+    from bayesmdp.records.records import Records
 
 _MOST_BYTES = 1_000_000
 
@@ -27,6 +31,7 @@ class Study(BaseModel):
         model: The family's options.
         priors: Such as `p_stay = "Beta(20, 2)"`.
         columns: Such as `catch = "chinook"`.
+        reading: `dayfirst`, `decimal` and `sheet`, for a file that is ambiguous without them.
         decision: The costs, discount and horizon.
         policies: Rules to add to the comparison, such as `eager = "Threshold(0.4)"`.
         sampler: Such as `draws = 2000`.
@@ -39,6 +44,7 @@ class Study(BaseModel):
     model: dict[str, Any] = {}
     priors: dict[str, str] = {}
     columns: dict[str, str] = {}
+    reading: dict[Literal["dayfirst", "decimal", "sheet"], bool | str] = {}
     decision: dict[str, Any] = {}
     policies: dict[str, str] = {}
     sampler: dict[str, Any] = {}
@@ -49,6 +55,19 @@ class Study(BaseModel):
 
     def built_family(self, name: str) -> Family:
         return named_family(name, self.model, self.priors)
+
+    def read(self, source: Any, family: Family | None = None) -> Records:
+        """The records, as `family` or else this study's own reads them."""
+        family = self.built_family(self.family) if family is None and self.family else family
+        reading: dict[str, Any] = {str(name): value for name, value in self.reading.items()}
+        return (read_records if family is None else family.read)(source, self.columns, **reading)
+
+    def family_for(self, records: Records) -> Family:
+        """The family that the study names, or else the one that suits the records."""
+        is_stock = "year" in records.table and "index" in records.table
+        return self.built_family(
+            self.family or ("stock" if is_stock else "run" if len(records.sites) == 1 else "lake")
+        )
 
 
 def as_study(model: str | PathLike | Study | None) -> Study:

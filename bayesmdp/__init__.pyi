@@ -9,6 +9,7 @@ from .evaluation.simulate import simulate as simulate
 from .evaluation.sweep import sweep as sweep
 from .families.checks.calibration import calibrate as calibrate
 from .families.checks.cross_validation import cross_validate as cross_validate
+from .families.checks.cross_validation import with_log_likelihood as with_log_likelihood
 from .families.checks.priors import check_prior_predictive as check_prior_predictive
 from .families.checks.suite import check as check
 from .families.decision import Decision as Decision

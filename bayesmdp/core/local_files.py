@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from zipfile import ZipFile
 
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.errors import InputError
@@ -39,3 +40,13 @@ def as_text(content: bytes, name: str) -> str:
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def unpacked_size(archive: ZipFile) -> int:
+    return sum(part.file_size for part in archive.infolist())
+
+
+def unpacked(archive: ZipFile, name: str) -> bytes:
+    """A part of a zip file. Asking for its declared size bounds the memory, and reaching its end checks the CRC."""
+    with archive.open(name) as file:
+        return file.read(archive.getinfo(name).file_size + 1)

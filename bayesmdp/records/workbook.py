@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook
 
 from bayesmdp.core.display import in_words
 from bayesmdp.core.errors import InputError
-from bayesmdp.core.local_files import MOST_BYTES
+from bayesmdp.core.local_files import MOST_BYTES, unpacked, unpacked_size
 from bayesmdp.records.limits import HEAD_LINES, MOST_WORKBOOK_CELLS, check_size
 from bayesmdp.records.sheet import Sheet, header_row, known_names
 
@@ -83,15 +83,12 @@ def _check_unpacked_size(content: bytes, name: str) -> None:
     """A tiny file can unpack to gigabytes, or name one far cell, for which the reader would allocate all before it."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         archive.getinfo("xl/workbook.xml")
-        if sum(part.file_size for part in archive.infolist()) > MOST_BYTES:
+        if unpacked_size(archive) > MOST_BYTES:
             raise InputError(
                 f"{name} unpacks to more than the limit of {MOST_BYTES // 10**6} MB. Save it as CSV."
             )
-        for part in archive.infolist():
-            # Reading also proves the declared size, since zipfile stops there and checks the CRC.
-            with archive.open(part) as file:
-                xml = file.read(part.file_size + 1)
-            if b"sheetData" in xml:
+        for part in archive.namelist():
+            if b"sheetData" in (xml := unpacked(archive, part)):
                 _check_extent(xml, name)
 
 

@@ -1,0 +1,1 @@
+"""A fish stock: from yearly catches and abundance indices to harvest rules."""

@@ -48,6 +48,12 @@ def checked_steps(index: ArrayLike, gap: ArrayLike | None, rows: float = np.inf)
     return index.astype(np.int64), gap
 
 
+def halves(gap: int) -> tuple[int, int]:
+    """Two shorter gaps that make up a long one, so that its matrix takes few products."""
+    first = gap - 1 if gap % 2 else gap // 2
+    return first, gap - first
+
+
 def _column(name: str, values: ArrayLike, count: int) -> np.ndarray[Any, Any]:
     import pandas as pd
 

@@ -1,0 +1,113 @@
+"""Draws from a model's posterior that meet stated limits, or else an error with the diagnosis."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bayesmdp.core.errors import InputError, SamplingError, number, whole_number
+from bayesmdp.core.seeds import Seed, child_seeds, generator
+from bayesmdp.inference.density import Density
+from bayesmdp.inference.nuts import Chains, Settings, run_chains
+from bayesmdp.inference.peaks import Peak, mixture, split_into_peaks
+from bayesmdp.inference.posterior import LEAST_ESS, Posterior, diagnosed, missed_limits, poor_mixing
+from bayesmdp.inference.recipe import Recipe
+from bayesmdp.inference.search import Summit, find_summits, given_starts, point_near
+
+# The least target acceptance of each attempt.
+_CARE = (0.0, 0.95, 0.99)
+_MOST_NUMBERS = 500_000_000
+
+
+def sample_posterior(
+    recipe: Recipe,
+    *,
+    draws: int = 1000,
+    tune: int = 400,
+    chains: int = 4,
+    seed: Seed = None,
+    search: bool = False,
+    target_accept: float = 0.8,
+    low_rank: bool = False,
+) -> Posterior:
+    """Sample with NUTS. After a divergence or poor mixing, sample again with more care, up to three times in all.
+
+    Args:
+        recipe: The model and its data.
+        draws: The draws to keep from each chain. Chains that mix poorly are run for longer, and keep more.
+        tune: The draws that each chain first spends on adapting.
+        chains: The number of chains, at each peak.
+        seed: The same seed gives the same draws, whatever the number of threads.
+        search: Start from the peaks that many climbs find. Chains that mix poorly turn this on.
+        target_accept: A higher value takes smaller steps.
+        low_rank: Adapt to correlations between the parameters as well as to their scales.
+
+    Raises:
+        SamplingError: If no attempt meets the limits. Its `posterior` holds the last one's draws.
+    """
+    if not 0 < number("target_accept", target_accept) < 1:
+        raise InputError(f"target_accept must lie between 0 and 1, such as 0.9, not {target_accept!r}.")
+    settings = Settings(
+        chains=whole_number("chains", chains, most=1000),
+        draws=whole_number("draws", draws, least=20),
+        tune=whole_number("tune", tune, least=20),
+        target_accept=float(target_accept),
+        low_rank=bool(low_rank),
+    )
+    rng, density = generator(seed), Density(recipe)
+    if settings.chains * (settings.draws + settings.tune) * (density.draw_size + 20) > _MOST_NUMBERS:
+        raise InputError(f"These draws would hold more than {_MOST_NUMBERS:,} numbers. Ask for fewer.")
+    point_near(density, None, rng)
+    starts = given_starts(density, recipe.starts)
+    summits = find_summits(density, starts, rng) if search else []
+
+    acceptable = None
+    for attempt, least_accept in enumerate(_CARE, start=1):
+        settings = replace(settings, target_accept=max(settings.target_accept, least_accept))
+        posterior, run = _attempt(density, recipe, summits, settings, attempt, rng)
+        if not (faults := missed_limits(posterior.diagnosis)):
+            if not posterior.diagnosis["divergences"]:
+                return posterior
+            acceptable = posterior
+        settings = replace(settings, tune=max(2 * settings.tune, 400))
+        if poor_mixing(posterior.diagnosis) and attempt < len(_CARE):
+            settings = replace(settings, draws=max(3 * settings.draws, 5 * LEAST_ESS // settings.chains))
+            # A chain may have found a peak that the climbs missed.
+            starts = np.vstack([starts, run.draws[:, -1, : density.size]])
+            summits = find_summits(density, starts, rng)
+    if acceptable is not None:
+        return acceptable
+    error = SamplingError(
+        f"The fit cannot be trusted, even after {len(_CARE)} attempts with growing care: {'; '.join(faults)}. "
+        "The records may say too little for this model. Try a simpler one, narrower priors or more draws."
+    )
+    error.posterior = posterior  # type: ignore[attr-defined]
+    raise error
+
+
+def _attempt(
+    density: Density,
+    recipe: Recipe,
+    summits: list[Summit],
+    settings: Settings,
+    attempt: int,
+    rng: np.random.Generator,
+) -> tuple[Posterior, Chains]:
+    """The posterior from one run of chains at each summit, and all those chains."""
+    places: list[Summit | None] = [*summits] or [None]
+    run = Chains.joined(
+        [
+            run_chains(density, partial(point_near, density, summit), settings, seed)
+            for summit, seed in zip(places, child_seeds(rng, len(places)), strict=True)
+        ]
+    )
+    peaks = (
+        [Peak(1.0, run)]
+        if len(places) == 1
+        else split_into_peaks(density, run, summits, settings.chains, rng)
+    )
+    return diagnosed(
+        density, recipe.coords, peaks, mixture(peaks, settings.draws, rng), settings, attempt
+    ), run

@@ -1,0 +1,102 @@
+"""Where chains start: near the model's own starting point, or at the peaks that many climbs find."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesmdp.core.arrays import Floats
+from bayesmdp.core.errors import InputError, SamplingError
+from bayesmdp.core.progress import progress
+from bayesmdp.inference.density import Density, columns_of
+
+_RANDOM_STARTS = 32
+_MOST_PEAKS = 6
+# A peak whose rough mass is this many log units below the best one's is not sampled.
+_NEGLIGIBLE = 7.0
+# No direction is taken to be wider than this, on the unconstrained scale.
+_WIDEST = 3.0
+_TRIES = 100
+
+
+@dataclass(frozen=True)
+class Summit:
+    """A local maximum. `point + axes @ z`, for standard normal `z`, roughly follows the posterior around it."""
+
+    point: Floats
+    log_density: float
+    axes: Floats
+
+    @property
+    def log_mass(self) -> float:
+        return self.log_density + np.linalg.slogdet(self.axes)[1]
+
+
+def point_near(density: Density, summit: Summit | None, rng: np.random.Generator) -> Floats:
+    """A random point of positive density, near `summit` or else near the model's own start."""
+    for reach in np.geomspace(1, 0.01, _TRIES):
+        step = reach * rng.uniform(-1, 1, density.size)
+        point = density.start + step if summit is None else summit.point + summit.axes @ step
+        if density(point[None])[0][0] > -np.inf:
+            return point
+    raise SamplingError(
+        "The records are impossible at every starting point that was tried. Check them against the priors."
+    )
+
+
+def given_starts(density: Density, starts: Mapping[str, ArrayLike]) -> Floats:
+    """A recipe's starts as whole points. Variables that they leave out keep the model's own start."""
+    columns, arrays = columns_of(density.free), {name: np.asarray(values) for name, values in starts.items()}
+    points = np.tile(density.start, (max(map(len, arrays.values()), default=0), 1))
+    for name, values in arrays.items():
+        if name not in columns or values.shape != (len(points), *density.free[name]):
+            raise InputError(f"The starts for {name} do not fit the model's variables, {density.free}.")
+        points[:, columns[name]] = values.reshape(len(points), -1) if len(points) else 0
+    return points
+
+
+def find_summits(density: Density, starts: Floats, rng: np.random.Generator) -> list[Summit]:
+    """The distinct peaks that may matter, heaviest first, by climbing from `starts` and from random points."""
+    starts = np.vstack([starts, *(point_near(density, None, rng) for _ in range(_RANDOM_STARTS))])
+    climbs = [_climb(density, start) for start in progress("Searching", len(starts), starts)]
+    summits: list[Summit] = []
+    for height, point in sorted(climbs, key=lambda climb: -climb[0]):
+        if summits and not height > summits[0].log_density - 2 * _NEGLIGIBLE:
+            break
+        if all(_apart(density, point, height, summit) for summit in summits):
+            summits.append(Summit(point, height, _axes(density, point)))
+    summits.sort(key=lambda summit: -summit.log_mass)
+    return [summit for summit in summits if summit.log_mass > summits[0].log_mass - _NEGLIGIBLE][:_MOST_PEAKS]
+
+
+def _climb(density: Density, start: Floats) -> tuple[float, Floats]:
+    from scipy.optimize import minimize
+
+    # An infinite value would end the line search, where a merely bad one shortens its step.
+    worst = 1e3 + 10 * abs(density(start[None])[0][0])
+
+    def descent(point: Floats) -> tuple[float, Floats]:
+        log_density, gradient = density(point[None])
+        return min(-log_density[0], worst), -gradient[0]
+
+    options = {"maxiter": 1000, "maxcor": 20, "ftol": 1e-10, "gtol": 1e-2}
+    found = minimize(descent, start, jac=True, method="L-BFGS-B", options=options)
+    return -found.fun, found.x
+
+
+def _apart(density: Density, point: Floats, height: float, higher: Summit) -> bool:
+    """Whether the straight way from `point` to a higher summit leads through a valley."""
+    way = np.linspace(point, higher.point, 12)[1:-1]
+    return density(way)[0].min() < height - 0.5
+
+
+def _axes(density: Density, point: Floats) -> Floats:
+    """A square root of the inverse curvature, from differences of the gradient."""
+    step = 1e-4
+    ahead, behind = (density(point + sign * step * np.eye(len(point)))[1] for sign in (1, -1))
+    curvature = (behind - ahead) / (2 * step)
+    strengths, directions = np.linalg.eigh((curvature + curvature.T) / 2)
+    return directions / np.sqrt(np.maximum(strengths, _WIDEST**-2))

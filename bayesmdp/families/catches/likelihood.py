@@ -1,0 +1,143 @@
+"""All that a lake and a run say about records: the model, its priors, its forecasts and the hidden path."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.seeds import Seed, generator
+from bayesmdp.families.catches import priors
+from bayesmdp.families.catches.design import Design
+from bayesmdp.families.catches.options import KINDS, MOST_POOLS, CatchOptions
+from bayesmdp.families.catches.probabilities import Patterns
+from bayesmdp.families.catches.tally import distinct
+from bayesmdp.families.checks.steps import affordable_draws
+from bayesmdp.families.family import Parameters
+from bayesmdp.families.priors import Prior
+from bayesmdp.filtering.program import compress
+from bayesmdp.filtering.steps import NEW_TRIP
+
+if TYPE_CHECKING:
+    from bayesmdp.families.fit import Fit
+    from bayesmdp.records.records import Records
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class CatchLikelihood(CatchOptions):
+    latent = (
+        "destination",
+        "standard_effect",
+        "group_effect",
+        *(f"group_offset_{n}" for n in range(MOST_POOLS)),
+    )
+
+    def patterns(self, site: Ints, rows: pd.DataFrame) -> tuple[Patterns, Ints]:
+        """The distinct sites with covariates among `rows`, and each row's place among them."""
+        covariates, group = self.covariates.centred(rows), self.covariates.group_of(rows)
+        first, pattern = distinct(site, *covariates.T, *group.T)
+        level_of = self.levels_at_sites()[site[first]].astype(np.int32)
+        if not self.hidden:  # The level that the others are measured from, so that its posterior is plain.
+            level_of[:] = self.has_chances
+        return Patterns(site[first], covariates[first], group[first], level_of), pattern
+
+    def design(self, records: Records) -> Design:
+        rows, gap = records.usable, _gaps(records.table)
+        starts_step = gap != 0
+        effort = np.full(len(rows), self.typical_effort or 1.0)
+        if self.typical_effort and "effort" in rows:
+            effort = rows["effort"].to_numpy()
+        return Design(
+            KINDS.index(str(self.catches)),
+            bool(self.day_effects),
+            *self.patterns(self.site_of(rows["site"]), rows),
+            exposure=self.exposure(effort),
+            catch=rows["catch"].to_numpy(),
+            step=(starts_step.cumsum() - 1)[rows.index],
+            gap=gap[starts_step],
+        )
+
+    def default_priors(self, records: Records) -> dict[str, Prior]:
+        return priors.default_priors(self, records.usable)
+
+    def support(self, parameter: str) -> tuple[float, float]:
+        return (-np.inf, np.inf) if parameter.endswith("_effect") else super().support(parameter)
+
+    def settled(self, records: Records) -> Self:
+        family = super().settled(records)
+        return dataclasses.replace(family, priors=priors.consistent(dict(family.priors)))
+
+    def model_data(self, records: Records) -> tuple[dict[str, np.ndarray], dict[str, Sequence[Any]]]:
+        design, covariates = self.design(records), self.covariates
+        tally, index = design.tallied
+        data = {
+            "kind": np.array(design.kind, np.int32),
+            "program": compress(index, design.gap, design.n_states),
+            **{f"pattern_{name}": values for name, values in design.patterns._asdict().items()},
+            **{f"tally_{name}": values for name, values in tally._asdict().items()},
+        }
+        coords: dict[str, Sequence[Any]] = {"site": self.site_names, "level": self.level_names}
+        coords[f"next_{self.state_dim}"] = self.states
+        if self.has_chances:
+            data["p_low_bounds"] = np.array([self.priors["p_low"].lower, self.priors["p_low"].upper], float)
+        if covariates.terms:
+            data["term_scale"], coords["term"] = covariates.scales, list(covariates.terms)
+        if self.pool:
+            data["group_information"] = design.group_information()
+            coords |= {"pool": self.pool, "group": covariates.group_names}
+            coords |= {f"group_{at}": groups for at, groups in enumerate(covariates.groups.values())}
+        return data, coords
+
+    def build(self, data: Mapping[str, Any]) -> None:
+        from bayesmdp.families.catches.model import build
+
+        build(self, data)
+
+    def graph_options(self) -> dict[str, Any]:
+        """The rest show in which priors there are, or reach the graph as data."""
+        return {"states": len(self.states), "moves_freely": self.moves_freely, "pools": len(self.pool)}
+
+    def sampler_settings(self, records: Records) -> dict[str, Any]:
+        # The columns of a season, or of a formula, can be all but collinear.
+        return {"low_rank": True} if self.covariates.terms else {}
+
+    def draw_prior(self, records: Records, draws: int, seed: Seed = None) -> Parameters:
+        return priors.draw_prior(self, draws, generator(seed))
+
+    def replicate(self, parameters: Parameters, records: Records, seed: Seed = None) -> Records:
+        first = {name: values[:1] for name, values in parameters.items()}
+        return records.with_catches(self.design(records).replicate(first, generator(seed))[0])
+
+    def without_hidden_state(self) -> Self:
+        return dataclasses.replace(self, hidden=False)
+
+    def log_forecast(self, parameters: Parameters, records: Records) -> Floats:
+        design = self.design(records)
+        return design.tracked(parameters).log_predictive[:, design.seen]
+
+    def draw_forecast(self, parameters: Parameters, records: Records, seed: Seed = None) -> Floats:
+        return self.design(records).draw_forecast(parameters, generator(seed))
+
+    def mean_forecast(self, parameters: Parameters, records: Records) -> Floats:
+        return self.design(records).mean_forecast(parameters)
+
+    def hidden_path(self, fit: Fit) -> pd.DataFrame:
+        """The chance of each hidden state (columns) given all the records, by trip, step and any date (index)."""
+        table = fit.records.table
+        tracked = self.design(fit.records).tracked(
+            fit.parameters(affordable_draws(fit.records, 100)), smooth=True
+        )
+        steps = table.loc[_gaps(table) != 0, [name for name in ("trip", "step", "date") if name in table]]
+        columns = pd.Index(self.states, name=self.state_dim)
+        return pd.DataFrame(tracked.smoothed.mean(axis=0), pd.MultiIndex.from_frame(steps), columns)
+
+
+def _gaps(table: pd.DataFrame) -> Ints:
+    """The steps between each row and the one before, or `NEW_TRIP`."""
+    new_trip = np.diff(table["trip"].cat.codes.to_numpy(), prepend=-1) != 0
+    return np.where(new_trip, NEW_TRIP, np.diff(table["step"].to_numpy(), prepend=0))

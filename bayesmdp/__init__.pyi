@@ -36,6 +36,7 @@ from .inference.distribution import HiddenMarkov as HiddenMarkov
 from .planning.solve import solve as solve
 from .planning.solve import solve_each as solve_each
 from .policies.actors import Agent as Agent
+from .policies.alpha import AlphaPolicy as AlphaPolicy
 from .policies.controller import Controller as Controller
 from .policies.rules import BeliefRule as BeliefRule
 from .policies.rules import RandomPolicy as RandomPolicy

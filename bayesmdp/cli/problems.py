@@ -33,7 +33,7 @@ def solve(
         method: For a POMDP: search, exact or qmdp. For an MDP, such as policy_iteration.
         criterion: For an MDP, 'average' asks for the long-run reward per step.
         memory_limit: For a POMDP, the most bytes that the search may hold.
-        out: A file for the policy, ending in .alpha, .pg or .npz. Repeatable.
+        out: A file for the policy: .alpha, .pg, or else what `load_policy` reads. Repeatable.
     """
     import bayesmdp as bm
 

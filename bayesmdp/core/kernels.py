@@ -14,6 +14,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
 
 
+def bare_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing, and so need not count references to the arrays that it hands on."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH, _nrt=False)(function)
+
+
 def inline_kernel(function: Callable[..., Any]) -> Any:
     """A small piece of other kernels, pasted into each so that its loops fuse with theirs."""
     return numba.njit(inline="always", error_model="numpy", fastmath=_FAST_MATH)(function)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.seeds import Seed
@@ -23,6 +24,9 @@ class ChainFamily(Family):
 
     # What the hidden state is, to follow "no sign of".
     hidden_name: ClassVar[str]
+    figures: ClassVar[Mapping[str, str | Callable[..., Any]]] = {
+        "The chance of each hidden state through time, given all the records, with the catches.": "plot_hidden_state"
+    }
 
     @abstractmethod
     def without_hidden_state(self) -> Self:

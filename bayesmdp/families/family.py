@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -54,6 +54,8 @@ class Family(Displayed, ABC):
     ensemble_draws: ClassVar[int] = 1000
     # How many of them `analyze` solves one by one, for the value of perfect information.
     information_draws: ClassVar[int] = 256
+    # The report's figures by caption: the name of one of `bm.plots`, or your own `plot(fit, ax=ax)`.
+    figures: ClassVar[Mapping[str, str | Callable[..., Any]]] = {}
 
     priors: Mapping[str, Any] = field(default_factory=dict)
 

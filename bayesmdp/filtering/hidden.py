@@ -22,6 +22,7 @@ from bayesmdp.filtering import decoding
 from bayesmdp.filtering.chain import NO_MOVE, Chain, Matrices
 from bayesmdp.filtering.chances import condition, dot, from_logs, from_plain
 from bayesmdp.filtering.steps import NEW_TRIP, UNSEEN, checked_steps, halves
+from bayesmdp.problems.checks import ROW_SUM_TOLERANCE as ROW_SUM_TOLERANCE
 from bayesmdp.problems.checks import as_table, check_distributions
 
 

@@ -51,12 +51,12 @@ def compress(index: ArrayLike, gap: ArrayLike | None, n_states: int) -> NDArray[
     return np.concatenate([products, np.stack([source, emission, matrix * n_states], 1)]).astype(np.int32)
 
 
-def plain_program(steps: Any, n_states: int, arrays: Any) -> Any:
-    """The program for one unbroken trip through a table's rows, in the array library `arrays`."""
-    step = arrays.arange(steps)
+def plain_program(index: Any, gap: Any, n_states: int, arrays: Any) -> Any:
+    """The uncompressed program for gaps of 1 and `NEW_TRIP`, in the array library `arrays`."""
+    step = arrays.arange(index.shape[0])
     source = arrays.where(step > 0, GIVEN_MATRICES * n_states - 1 + step, RESTART * n_states)
-    matrix = arrays.where(step < steps - 1, TRANSITION, END)
-    return arrays.stack([source, step + 1, matrix * n_states], axis=1)
+    matrix = arrays.concatenate([arrays.where(gap[1:] < 0, RESTART, TRANSITION), [END]])
+    return arrays.stack([source, index + 1, matrix * n_states], axis=1)
 
 
 def _matrix_for_gap(rules: list[Rule]) -> Callable[[int], int]:

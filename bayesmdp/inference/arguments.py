@@ -17,13 +17,15 @@ from pytensor.tensor.random.op import RandomVariable
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError
 from bayesmdp.filtering.hidden import checked_chain
-from bayesmdp.filtering.steps import order_and_gaps
+from bayesmdp.filtering.steps import NEW_TRIP, order_and_gaps
+
+MOST_INDEXED_ROWS = 256
 
 
-def chain(initial: Any, transition: Any, n_states: int | None) -> tuple[TensorVariable, TensorVariable]:
+def chain(initial: Any, transition: Any) -> tuple[TensorVariable, TensorVariable]:
     """`initial` and `transition` as tensors of a fixed number of states."""
     transition = pt.as_tensor(transition).astype("float64")
-    shape = (n_states, n_states) if n_states else present_shape(transition)
+    shape = present_shape(transition)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InputError(f"transition has shape {shape}, but needs [state, next state].")
     n_states = shape[0]
@@ -51,38 +53,61 @@ def check_emissions(emissions: Sequence[Any], n_states: int) -> TensorVariable |
     listed = len(emissions) != 1
     if listed and len(emissions) != n_states:
         raise InputError(f"There are {len(emissions)} emissions for {n_states} states.")
-    rows = None
+    state_axis, rows = () if listed else (n_states,), None
     for emission in emissions:
-        op = getattr(getattr(emission, "owner", None), "op", None)
+        op: Any = getattr(getattr(emission, "owner", None), "op", None)
         if not isinstance(op, RandomVariable | SymbolicRandomVariable):
             raise InputError("emission must be an unnamed PyMC distribution, such as pm.Poisson.dist(rate).")
         check_dist_not_registered(emission)
         shape = present_shape(emission)[: emission.ndim - op.ndim_supp]
-        state_axis = () if listed else (n_states,)
         if state_axis not in (shape, shape[1:]):
             wanted = "a scalar or of shape [row]" if listed else f"of shape [{n_states}] or [row, {n_states}]"
             raise InputError(f"With {n_states} states, an emission must be {wanted}, not {list(shape)}.")
-        if shape != state_axis and not emission.type.broadcastable[0]:
+        if varies_by_row(emission, len(emissions)):
             rows = emission.shape[0]
     return rows
 
 
+def varies_by_row(emission: TensorVariable, count: int) -> bool:
+    """Whether one of `count` emissions has a row axis."""
+    batch_axes = emission.ndim - emission.owner.op.ndim_supp
+    return batch_axes == (2 if count == 1 else 1) and not emission.type.broadcastable[0]
+
+
+def checked_index(index: Any, emission_rows: TensorVariable | None) -> tuple[TensorVariable, int]:
+    """`index` as a tensor, and the number of the emission's rows that it chooses among."""
+    kinds = 0 if emission_rows is None else int(_present(emission_rows))
+    if not 0 < kinds <= MOST_INDEXED_ROWS:
+        raise InputError(
+            f"With index, the emission needs a row axis of at most {MOST_INDEXED_ROWS} rows, not {kinds}. "
+            "With more, leave out index and give the emission a row for each observation."
+        )
+    values = _present(index) if isinstance(index, Variable) else np.asarray(index)
+    if values.ndim != 1 or values.dtype.kind not in "iub" or ((values < 0) | (values >= kinds)).any():
+        raise InputError(f"index needs a whole number from 0 to {kinds - 1} for each row.")
+    return pt.as_tensor(index if isinstance(index, Variable) else values).astype("int64"), kinds
+
+
 def timing(
-    shape: Any, emission_rows: TensorVariable | None, trip: ArrayLike | None, step: ArrayLike | None
+    shape: Any, given_rows: TensorVariable | None, trip: Any, step: ArrayLike | None
 ) -> tuple[TensorVariable, TensorVariable]:
     """The order of the rows in time, and the gap before each. Constants, unless the length is free."""
-    lengths = [*(convert_shape(shape) or ())[:1], *([] if emission_rows is None else [emission_rows])]
+    lengths = [*(convert_shape(shape) or ())[:1], *([] if given_rows is None else [given_rows])]
+    if isinstance(step, Variable) or (isinstance(trip, Variable) and step is not None):
+        raise InputError("step must be a plain array, and trip too when there is a step.")
+    lengths += [trip.shape[0]] if isinstance(trip, Variable) else []
     counts = [int(_present(length)) for length in lengths]
     if len(set(counts)) > 1:
-        raise InputError(f"There are {counts[0]} rows, but the emission has {counts[1]}.")
+        raise InputError(f"observed, trip and the emission or its index differ in their rows: {counts}.")
+    if isinstance(trip, Variable):
+        order = pt.argsort(trip, stable=True)
+        return order, pt.where(pt.neq(trip[order], pt.roll(trip[order], 1)), NEW_TRIP, 1).astype("int64")
     if trip is None and step is None:
         if not lengths:
             raise InputError("HiddenMarkov needs its number of rows: give observed, dims or shape.")
         order = pt.arange(lengths[0], dtype="int64")
         return order, pt.ones_like(order)
     count = counts[0] if counts else np.size(np.asarray(step if trip is None else trip, object))
-    if isinstance(trip, Variable) or isinstance(step, Variable):
-        raise InputError("trip and step must be plain arrays. For data of free length, give table=.")
     order, gap = order_and_gaps(count, trip, step)
     return pt.constant(order), pt.constant(gap)
 

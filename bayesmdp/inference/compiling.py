@@ -21,7 +21,7 @@ from pytensor.graph import ancestors, clone_replace, rewrite_graph
 from pytensor.tensor import TensorVariable
 
 from bayesmdp.core.errors import InputError
-from bayesmdp.inference.compiled import Compiled, Function, Source
+from bayesmdp.inference.compiled import Layout, Source
 from bayesmdp.inference.recipe import Recipe
 
 _SIGNATURE = numba.int64(*[numba.int64] * 5)
@@ -45,8 +45,12 @@ _DENSITY = {
 }
 
 
-def compile_recipe(recipe: Recipe) -> Compiled:
-    """Build the recipe's model, and compile its starting point, log density and reported variables."""
+def compile_recipe(recipe: Recipe) -> tuple[Layout, dict[str, Any]]:
+    """Build the recipe's model, and compile three `numba.cfunc` for it.
+
+    "start" gives the shapes of the free and reported variables, then the starting point. "density" gives the
+    gradient and the log density. "report" gives the point itself, then the parameters and Deterministics.
+    """
     model = recipe.build()
     if not model.free_RVs or model.discrete_value_vars:
         raise InputError("The model must have parameters, and they must all be continuous.")
@@ -71,7 +75,7 @@ def compile_recipe(recipe: Recipe) -> Compiled:
     shared = [
         v for v in ancestors([out for graph in graphs for out in graph]) if isinstance(v, SharedVariable)
     ]
-    sources = [_source(variable, model, recipe) for variable in shared]
+    sources = [_source(variable, recipe) for variable in shared]
     data = [variable.type() for variable in shared]
     start, density, report = (clone_replace(graph, dict(zip(shared, data, strict=True))) for graph in graphs)
     with model:
@@ -81,7 +85,7 @@ def compile_recipe(recipe: Recipe) -> Compiled:
             "report": _c_function(_REPORT, data, values, report),
         }
     free = {value.name: value.ndim for value in values}
-    return Compiled(functions, sources, free, {variable.name: _dims(variable, model) for variable in named})
+    return Layout(sources, free, {variable.name: _dims(variable, model) for variable in named}), functions
 
 
 def _dims(variable: TensorVariable, model: pm.Model) -> tuple[str, ...]:
@@ -89,13 +93,12 @@ def _dims(variable: TensorVariable, model: pm.Model) -> tuple[str, ...]:
     return tuple(dim or f"{variable.name}_dim_{axis}" for axis, dim in enumerate(dims))
 
 
-def _source(variable: SharedVariable, model: pm.Model, recipe: Recipe) -> Source:
-    for dim, length in model.dim_lengths.items():
-        if length is variable and dim in recipe.coords:
-            return Source(dim, variable.dtype, variable.type.shape, is_length=True)
-    if variable.name not in recipe.data:
+def _source(variable: SharedVariable, recipe: Recipe) -> Source:
+    if variable.name not in recipe.data and variable.name not in recipe.coords:
         raise InputError(f"The model depends on {variable}, which is not in the recipe's data or coords.")
-    return Source(variable.name, variable.dtype, variable.type.shape, is_length=False)
+    return Source(
+        variable.name, variable.dtype, variable.type.shape, is_length=variable.name not in recipe.data
+    )
 
 
 def _c_function(
@@ -103,7 +106,7 @@ def _c_function(
     data: Sequence[TensorVariable],
     values: Sequence[TensorVariable],
     results: Sequence[TensorVariable],
-) -> Function:
+) -> Any:
     """The function of `data` and `values` that gives `results`."""
     used = set(ancestors(results))
     inputs, arguments, slot = [], [], 0
@@ -126,9 +129,7 @@ def _c_function(
     scope = {"__name__": __name__, "np": np, "carray": numba.carray, "function": function.vm.jit_fn}
     scope |= {"pointer": _pointer, "write": _write, "finish": _finish}
     exec(_WRAPPER.format(**form, table_size=slot, arguments=", ".join(arguments), writes=writes), scope)
-    call = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=False)(scope["call"])
-    compiled = call.get_compile_result(_SIGNATURE)
-    return Function(compiled.library, compiled.fndesc.llvm_cfunc_wrapper_name)
+    return numba.cfunc(_SIGNATURE)(scope["call"])
 
 
 @intrinsic

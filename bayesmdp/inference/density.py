@@ -26,23 +26,20 @@ class Density:
         free: The shape of each unconstrained variable, in the order in which a point holds them.
         reported: The same for the parameters and Deterministics.
         dims: The names of their axes.
-        addresses: The C functions, by role.
+        addresses: The C functions, by name.
         table: What they take as their user data.
     """
 
     def __init__(self, recipe: Recipe) -> None:
-        compiled = compiled_for(recipe)
-        self.addresses = {role: function.address for role, function in compiled.functions.items()}
-        self._arrays = [_array(source, recipe) for source in compiled.sources]
+        layout, self.addresses, _ = compiled_for(recipe)
+        self._arrays = [_array(source, recipe) for source in layout.sources]
         entries = [number for array in self._arrays for number in (array.ctypes.data, *array.shape)]
         self.table = np.array(entries, np.int64)
-        self.dims = compiled.dims
+        self.dims = layout.dims
 
-        axes = sum(compiled.free.values()) + sum(map(len, self.dims.values()))
+        axes = sum(layout.free.values()) + sum(map(len, self.dims.values()))
         lengths = iter(self._start(axes).astype(int).tolist())
-        self.free = {
-            name: tuple(next(lengths) for _ in range(count)) for name, count in compiled.free.items()
-        }
+        self.free = {name: tuple(next(lengths) for _ in range(count)) for name, count in layout.free.items()}
         self.reported = {name: tuple(next(lengths) for _ in dims) for name, dims in self.dims.items()}
         self.size = sum(map(prod, self.free.values()))
         self.draw_size = self.size + sum(map(prod, self.reported.values()))

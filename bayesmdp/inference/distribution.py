@@ -17,7 +17,7 @@ from pymc.logprob.abstract import _logprob
 from pytensor.graph import Apply, Variable
 from pytensor.tensor import TensorVariable
 
-from bayesmdp.core.errors import InputError
+from bayesmdp.filtering.hidden import ROW_SUM_TOLERANCE
 from bayesmdp.inference import arguments
 from bayesmdp.inference.emissions import tabulate
 from bayesmdp.inference.ops import Likelihood, Walk
@@ -39,7 +39,7 @@ def log_likelihood(
 
 
 class HiddenMarkovRV(SymbolicRandomVariable):
-    """Inputs: rng, initial, transition, order, gap, a draw for each row and state, and the emissions."""
+    """Inputs: rng, initial, transition, order, gap, index, a draw for each row and state, and the emissions."""
 
     _print_name = ("HiddenMarkov", "\\operatorname{HiddenMarkov}")
 
@@ -47,9 +47,9 @@ class HiddenMarkovRV(SymbolicRandomVariable):
     def rv_op(cls, *inputs: TensorVariable, dtype: str) -> TensorVariable:
         rng = pt.random.shared_rng(seed=None)
         inner = [value.type() for value in [rng, *inputs]]
-        inner_rng, initial, transition, order, gap, drawn = inner[:6]
-        next_rng, uniform = pt.random.uniform(size=gap.shape, rng=inner_rng, return_next_rng=True)
-        path = pt.zeros_like(order)[order].set(Walk()(initial, transition, gap, uniform))
+        inner_rng, initial, transition, order, gap, _index, drawn = inner[:7]
+        next_rng, seed = pt.random.integers(2**62, rng=inner_rng, return_next_rng=True)
+        path = pt.zeros_like(order)[order].set(Walk()(initial, transition, gap, seed))
         values = drawn[pt.arange(gap.shape[0]), path].astype(dtype)
         op = cls(inputs=inner, outputs=[next_rng, values], ndim_supp=values.ndim)
         return op(rng, *inputs, return_list=True)[1]
@@ -69,7 +69,8 @@ class HiddenMarkov(pm.Distribution):
             default.
         trip: A label for each row. Trips are independent.
         step: A whole number or date for each row. Rows may share a step, and steps may be skipped.
-        table: A prepared likelihood, in place of `trip` and `step`. Then `emission` serves only for draws.
+        index: For each row, the row of `emission` that applies to it, such as its site. Where rows are of
+            few kinds, this is much faster than an emission with a row for each.
         observed: A value for each row. NaN marks a row that passed unobserved.
     """
 
@@ -97,48 +98,51 @@ class HiddenMarkov(pm.Distribution):
         *,
         trip: ArrayLike | None = None,
         step: ArrayLike | None = None,
-        table: Table | None = None,
+        index: ArrayLike | None = None,
         shape: Any = None,
         _values: Any = None,
     ) -> TensorVariable:
         """The unnamed distribution. `shape` gives the number of rows, where nothing else does."""
-        initial, transition = arguments.chain(initial, transition, table.n_states if table else None)
+        initial, transition = arguments.chain(initial, transition)
         n_states = initial.type.shape[0]
         emissions = list(emission) if isinstance(emission, Sequence) else [emission]
-        if table is None:
-            rows = arguments.check_emissions(emissions, n_states)
-            order, gap = arguments.timing(shape, rows, trip, step)
-            op, likelihood = HiddenMarkovRV, emissions
-        elif trip is None and step is None:
-            gap = pt.as_tensor(table.gap)
-            order = pt.arange(gap.shape[0])
-            op, likelihood = PreparedHiddenMarkovRV, [table.log_emission, table.program, table.values]
-        else:
-            raise InputError("A table already holds the trips and steps. Leave out trip and step.")
+        rows, kinds, kind = arguments.check_emissions(emissions, n_states), [], pt.constant(0)
+        if index is not None:
+            kind, *kinds = arguments.checked_index(index, rows)
+            rows = kind.shape[0]
+        order, gap = arguments.timing(shape, rows, trip, step)
+
+        size = (gap.shape[0], *kinds)
         if len(emissions) > 1:
-            drawn = pt.stack([change_dist_size(one, (gap.shape[0],)) for one in emissions], axis=1)
+            drawn = pt.stack([change_dist_size(one, size) for one in emissions], axis=len(size))
         else:
-            drawn = change_dist_size(emissions[0], (gap.shape[0], n_states))
+            drawn = change_dist_size(emissions[0], (*size, n_states))
+        drawn = drawn[pt.arange(size[0]), kind] if kinds else drawn
         dtype = drawn.dtype if _values is None else arguments.dtype_for(_values, drawn)
-        return op.rv_op(initial, transition, order, gap, drawn, *map(pt.as_tensor, likelihood), dtype=dtype)
+        return cls.rv_op(initial, transition, order, gap, kind, drawn, *emissions, dtype=dtype)
 
 
 @_logprob.register(HiddenMarkovRV)
 def _logp(op: HiddenMarkovRV, values: Any, *inputs: Any, **_: Any) -> TensorVariable:
-    (value,), (_rng, initial, transition, order, gap, _drawn, *emissions) = values, inputs
+    (value,), (_rng, initial, transition, order, gap, index, _drawn, *emissions) = values, inputs
     n_states = initial.type.shape[0]
-    rows = pt.concatenate([initial[None], transition])
+    given = pt.concatenate([initial[None], transition])
+    sums = given.sum(axis=1, keepdims=True)
+    # Over many steps, even rounding in the sums would add up.
+    rows = given / sums
+    table, program = tabulate(value, emissions, index, order, gap, n_states)
     return check_parameters(
-        log_likelihood(initial, transition, *tabulate(value, emissions, order, gap, n_states), n_states),
-        rows >= 0,
-        pt.abs(rows.sum(axis=1) - 1) <= ROW_SUM_TOLERANCE,
+        log_likelihood(rows[0], rows[1:], table, program, n_states),
+        given >= 0,
+        pt.abs(sums - 1) <= ROW_SUM_TOLERANCE,
         msg="initial and each row of transition must be probabilities that sum to 1",
     )
 
 
 @_support_point.register(HiddenMarkovRV)
 def _first_state_point(op: HiddenMarkovRV, rv: TensorVariable, *inputs: Any) -> TensorVariable:
-    drawn, emission = inputs[5:7]
-    if len(inputs) > 7:
-        return support_point(change_dist_size(emission, (drawn.shape[0],)))
-    return support_point(drawn)[:, 0]
+    _rng, initial, _transition, _order, gap, index, _drawn, first, *others = inputs
+    rows = first.shape[0] if index.ndim and arguments.varies_by_row(first, len(others) + 1) else gap.shape[0]
+    point = support_point(change_dist_size(first, (rows,) if others else (rows, initial.shape[0])))
+    point = point if others else point[:, 0]
+    return (point[index] if index.ndim else point).astype(rv.dtype)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError, SamplingError
+from bayesmdp.core.parallel import in_threads
 from bayesmdp.core.progress import progress
 from bayesmdp.inference.density import Density, columns_of
 
@@ -61,7 +63,24 @@ def given_starts(density: Density, starts: Mapping[str, ArrayLike]) -> Floats:
 def find_summits(density: Density, starts: Floats, rng: np.random.Generator) -> list[Summit]:
     """The distinct peaks that may matter, heaviest first, by climbing from `starts` and from random points."""
     starts = np.vstack([starts, *(point_near(density, None, rng) for _ in range(_RANDOM_STARTS))])
-    climbs = [_climb(density, start) for start in progress("Searching", len(starts), starts)]
+    with progress("Searching", len(starts)) as bar, _one_blas_thread():
+
+        def climb_part(first: int, end: int) -> list[tuple[float, Floats]]:
+            return [(_climb(density, start), bar.update())[0] for start in starts[first:end]]
+
+        climbs = [climb for part in in_threads(climb_part, len(starts)) for climb in part]
+        return _distinct(density, climbs)
+
+
+def _one_blas_thread() -> Any:
+    """On matrices this small, BLAS threads only wait for each other. SciPy's own must be loaded first."""
+    import scipy.optimize  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
+
+
+def _distinct(density: Density, climbs: list[tuple[float, Floats]]) -> list[Summit]:
     summits: list[Summit] = []
     for height, point in sorted(climbs, key=lambda climb: -climb[0]):
         if summits and not height > summits[0].log_density - 2 * _NEGLIGIBLE:

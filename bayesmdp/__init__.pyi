@@ -22,6 +22,9 @@ from .families.lake_rules import Threshold as Threshold
 from .families.lake_rules import best_threshold as best_threshold
 from .families.priors import Prior as Prior
 from .families.run import Run as Run
+from .families.run_rules import Ashore as Ashore
+from .families.run_rules import Fish as Fish
+from .families.run_rules import Rest as Rest
 from .families.stock.family import Stock as Stock
 from .families.stock.rules import ConstantCatch as ConstantCatch
 from .families.stock.rules import Escapement as Escapement

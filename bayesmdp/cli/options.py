@@ -34,13 +34,15 @@ class Costs:
     Attributes:
         switch_cost: For a lake: the cost of a move, in fish.
         effort_cost: For a run: the cost of fishing for one step, in fish.
+        effort: The effort of one step, in the unit of the records. By default the usual one.
         horizon: The number of steps over which policies are compared.
         discount: The weight of the next step's reward.
-        set: Any other setting of the decision, such as effort=4. Repeatable.
+        set: Any other setting of the decision, such as most_risk=0.1. Repeatable.
     """
 
     switch_cost: float | None = None
     effort_cost: float | None = None
+    effort: float | None = None
     horizon: int | None = None
     discount: float | None = None
     set: list[str] | None = None

@@ -40,15 +40,6 @@ class Difference(NamedTuple):
     error: float
 
 
-class BreakEven(NamedTuple):
-    """`cheaper` overtakes once a cost falls by `fall`, and `dearer` once it rises by `rise`; else inf and None."""
-
-    fall: float
-    cheaper: str | None
-    rise: float
-    dearer: str | None
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Displayed):
     """Several policies' scores on the same draws.
@@ -191,7 +182,9 @@ class Comparison(Displayed):
             raise InputError(f'by must be "mean", "quantile" or "cvar", not {by!r}.')
         values, means = self.risk(level)[by], self.measures
         for name, most in (limits or {}).items():
-            self._check_measure(name, list(means))
+            if name not in means:
+                known = in_words(list(means) or ["none: measures need a horizon"])
+                raise InputError(f"The comparison has no measure {name!r}. It has {known}.")
             means = (allowed := means)[means[name] <= number(f"The limit on {name}", most)]
             if not len(means):
                 raise InputError(
@@ -199,23 +192,6 @@ class Comparison(Displayed):
                 )
         values = values[means.index]
         return (values >= values.max() - self._tie).idxmax()
-
-    def break_even(self, measure: str, policy: str | None = None) -> BreakEven:
-        """How far the cost of each unit of `measure` can change before another policy's mean passes `policy`'s.
-
-        Returns are linear in such a cost, so this takes no further scoring. `policy` is the best by default.
-        """
-        own = self._scores_of(self.best() if policy is None else policy)
-        self._check_measure(measure, list(own.discounted))
-        falls: list[tuple[float, str | None]] = [(np.inf, None)]
-        rises = falls.copy()
-        for name, other in self.scores.items():
-            more = float(np.mean(other.discounted[measure] - own.discounted[measure]))
-            if abs(more) > _TIE:
-                (falls if more > 0 else rises).append(
-                    (float(np.mean(own.returns - other.returns)) / abs(more), name)
-                )
-        return BreakEven(*min(falls), *min(rises))
 
     def trip_returns(self, trips: int = 4000, seed: Seed = None) -> xr.DataArray:
         """`[policy, trip]`: simulated returns of single trips, each in a draw. The policies share their luck."""
@@ -237,16 +213,6 @@ class Comparison(Displayed):
         if str(name) not in self.scores:
             raise InputError(f"No policy is named {name!r}. They are {in_words(list(self.scores))}.")
         return self.scores[str(name)]
-
-    @staticmethod
-    def _check_measure(name: str, known: Sequence[str]) -> None:
-        if name not in known:
-            remedy = (
-                f"Choose from {in_words(known)}."
-                if known
-                else "It needs a horizon, and a problem with measures."
-            )
-            raise InputError(f"The comparison has no such measure as {name!r}. {remedy}")
 
     def _by_policy(self, /, **columns: object) -> pd.DataFrame:
         import pandas as pd

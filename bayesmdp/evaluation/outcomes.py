@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -25,18 +26,21 @@ class Outcomes(NamedTuple):
         paid: The return as it was paid.
         returns: The same with each reward at its mean given the state and action, which varies less.
         measures: As in `Scores`.
-        discounted: As in `Scores`.
     """
 
     paid: Floats
     returns: Floats
     measures: dict[str, Floats]
-    discounted: dict[str, Floats]
+
+    def less(self, other: Outcomes) -> Outcomes:
+        """The differences from `other`, trip by trip, in all but `paid`."""
+        measures = {name: values - other.measures[name] for name, values in self.measures.items()}
+        return Outcomes(self.paid, self.returns - other.returns, measures)
 
 
 def simulated_steps(question: Question, discount: float) -> int:
     """The longest trip that is simulated."""
-    return question.horizon or int(min(question.steps(discount, _TAIL), _MOST_ENDLESS_STEPS))
+    return question.horizon or int(min(replace(question, tail=_TAIL).steps(discount), _MOST_ENDLESS_STEPS))
 
 
 def trip_outcomes(policy: Policy, dynamics: Dynamics, draws: Ints, seed: int, question: Question) -> Outcomes:
@@ -45,7 +49,6 @@ def trip_outcomes(policy: Policy, dynamics: Dynamics, draws: Ints, seed: int, qu
     steps = simulated_steps(question, problem.discount)
     paid, returns, *sums = np.zeros((2 + len(kinds), len(draws)))
     measures = dict(zip(kinds, sums, strict=True))
-    discounted = {name: np.zeros(len(draws)) for name in kinds if kinds[name] == "total"}
     weight, last_actions, rows = 1.0, None, draws * problem.available.size
     for step in islice(Trips(policy, dynamics, draws, seed, question.horizon), steps):
         pairs = rows + step.states * problem.n_actions + step.actions
@@ -59,12 +62,10 @@ def trip_outcomes(policy: Policy, dynamics: Dynamics, draws: Ints, seed: int, qu
                 total += values.take(pairs) / (steps if kinds[name] == "mean" else 1)
             elif last_actions is not None:
                 total += np.abs(values[draws, step.actions] - values[draws, last_actions]) / (steps - 1)
-            if name in discounted:
-                discounted[name] += weight * values.take(pairs)
         weight, last_actions = weight * problem.discount, step.actions
         if question.horizon is None and (weight <= 1.01 * _TAIL or problem.terminal[step.next_states].all()):
             break
     else:
         if question.horizon is None:
             raise InputError(f"Simulated trips had not ended after {steps:,} steps. Give a horizon.")
-    return Outcomes(paid, returns, measures, discounted)
+    return Outcomes(paid, returns, measures)

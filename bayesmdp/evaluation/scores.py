@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from bayesmdp.core.errors import InputError, positive
+import numpy as np
+
+from bayesmdp.core.errors import ConvergenceWarning, InputError, positive
 from bayesmdp.core.seeds import Seed, child_seeds
-from bayesmdp.evaluation.approximation import score_on_beliefs
+from bayesmdp.evaluation.correction import score_by_simulation
+from bayesmdp.evaluation.refinement import score_by_cells
 from bayesmdp.policies.binding import bound_policy, default_model, steps_served
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.dynamics import Dynamics
@@ -57,26 +61,35 @@ def score_bound(
 ) -> list[Scores]:
     """The scores of bound policies. Those that must be simulated share their luck."""
     tol, luck = None if tol is None else positive("tol", tol), child_seeds(seed, 1)[0]
+    if tol is not None and question.horizon is None and (span := np.ptp(problem.expected_reward)):
+        question = replace(
+            question, tail=float(np.clip(tol * (1 - problem.discount) / (4 * span), 1e-15, 0.1))
+        )
     actors = [policy.controller(question.horizon) or policy for policy in policies]
     scores = {i: _of_table(a, problem, question) for i, a in enumerate(actors) if isinstance(a, TablePolicy)}
     if len(scores) < len(actors):
         dynamics = Dynamics.of(problem)
         dynamics = dynamics.seeing_states() if dynamics.states_seen else dynamics
-        finite = {
-            i: reach_of(a, dynamics, question)
-            for i, a in enumerate(actors)
-            if isinstance(a, Controller | RandomPolicy)
-        }
-        if finite:
-            scores |= zip(finite, score_reaches(list(finite.values()), dynamics, question), strict=True)
-        for position, actor in enumerate(actors):
-            if position not in scores:
-                if not isinstance(actor, BeliefPolicy):
-                    raise InputError(
-                        f"A {type(actor).__name__} has neither a controller nor a belief to act on."
-                    )
-                scores[position] = score_on_beliefs(actor, dynamics, question, tol, luck)
+        finite = [i for i, actor in enumerate(actors) if isinstance(actor, Controller | RandomPolicy)]
+        if reaches := [reach_of(actors[i], dynamics, question) for i in finite]:  # type: ignore[arg-type]
+            scores |= zip(finite, score_reaches(reaches, dynamics, question), strict=True)
+        for position in sorted(set(range(len(actors))) - scores.keys()):
+            scores[position] = _on_beliefs(actors[position], dynamics, question, tol, luck)
     return [scores[position] for position in range(len(actors))]
+
+
+def _on_beliefs(
+    policy: Policy, dynamics: Dynamics, question: Question, tol: float | None, seed: int
+) -> Scores:
+    if not isinstance(policy, BeliefPolicy):
+        raise InputError(f"A {type(policy).__name__} has neither a controller nor a belief to act on.")
+    scores = score_by_cells(policy, dynamics, question, tol) or score_by_simulation(
+        policy, dynamics, question, tol, seed
+    )
+    if tol is not None and scores.error > tol:
+        message = f"A policy's return is known only to within {scores.error:.2g}, short of tol={tol:g}."
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    return scores
 
 
 def _of_table(policy: TablePolicy, problem: Problem | Ensemble, question: Question) -> Scores:

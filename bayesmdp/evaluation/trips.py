@@ -76,13 +76,14 @@ def stacked(steps: Sequence[Step]) -> Step:
 @inline_kernel
 def _drawn(chances: Floats, first: int, last: int, luck: float) -> int:
     """The inverse of the distribution function. Rounding never picks what has no chance."""
-    chosen = np.uint64(first)
-    for item in range(np.uint64(first), np.uint64(last)):
-        if chances[item] > 0:
-            chosen, luck = item, luck - chances[item]
-            if luck < 0:
-                break
-    return np.int64(chosen)
+    chosen, total = first, 0.0
+    # Counting to the end is faster than a stop that the processor cannot predict.
+    for item in range(np.uint64(first), np.uint64(last - 1)):
+        total += chances[item]
+        chosen += total <= luck
+    while chances[chosen] == 0:
+        chosen -= 1
+    return chosen
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,15 +11,24 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block
 from bayesmdp.core.errors import InputError, number
-from bayesmdp.evaluation.scores import score_policies
+from bayesmdp.evaluation.outcomes import trip_outcomes
+from bayesmdp.evaluation.scores import checked_question
+from bayesmdp.evaluation.simulate import simulate
+from bayesmdp.evaluation.trips import evenly_spread
 from bayesmdp.policies.binding import default_model
 from bayesmdp.policies.controller import Controller
+from bayesmdp.policies.dynamics import Dynamics
+from bayesmdp.policies.merging import merged_controller
 from bayesmdp.policies.policy import Policy
 from bayesmdp.policies.rules import ModelRule
+from bayesmdp.policies.scoring import Question, reach_of, score_reaches
 from bayesmdp.problems import POMDP, Ensemble, Problem
 
 # Beliefs this close count as equal, so that rounding decides nothing.
 _TIE = 1e-12
+# For each round of the search: the thresholds tried, the cells across their range, and the draws scored.
+_ROUNDS = ((11, 60, 64), (5, 150, 256), (5, 300, 256))
+_STEPS, _FLAT = 200, 1e-6
 
 
 class _LakeRule(ModelRule):
@@ -81,13 +91,50 @@ class Threshold(_LakeRule):
         return [f"Move when the chance that the school is at your site falls below {self.threshold:.3g}."]
 
 
-def best_threshold(lake: Ensemble | POMDP, horizon: int | None = 100) -> Threshold:
-    """The threshold with the highest mean return, bound to the lake or to the ensemble's mean."""
-    model = default_model(lake)
-    assert isinstance(model, POMDP)
-    grid = np.linspace(0, 0.6, 13)
-    means = [s.returns.mean() for s in score_policies([Threshold(t) for t in grid], lake, horizon, tol=0.05)]
-    return Threshold(float(grid[np.argmax(means)]), model)
+def best_threshold(
+    lake: Ensemble | POMDP, horizon: int | None = 100, *, criterion: str | None = None
+) -> Threshold:
+    """The threshold with the highest mean return, bound to the lake or to the ensemble's mean.
+
+    Two sites are searched by exact scores. More are searched on simulated trips that share their luck.
+    """
+    never = Threshold(0).bind(default_model(lake))
+    assert isinstance(never, Threshold)
+    model, dynamics = never.model, Dynamics.of(lake)
+    question = Question(checked_question([never], horizon, criterion).horizon, criterion)
+    low, high = _log_odds_met(never)
+
+    def mean_return(log_odds: float, cells: int, n_draws: int) -> float:
+        rule = Threshold(1 / (1 + np.exp(-log_odds)), model)
+        summed = question.is_summed(model.discount)
+        if model.n_actions > 2:
+            draws, trip = evenly_spread(len(dynamics), 8 * n_draws), question if summed else Question(_STEPS)
+            return trip_outcomes(rule, dynamics, draws, 0, trip).returns.mean()
+        controller = merged_controller(rule, horizon, min(high - low, 8) / cells, sys.maxsize)
+        assert controller is not None
+        some = dynamics.take(evenly_spread(len(dynamics), min(len(dynamics), n_draws if summed else 8)))
+        return score_reaches([reach_of(controller.minimized(), some, question)], some, question)[
+            0
+        ].returns.mean()
+
+    best, gain = low, 0.0
+    centre, step = (low + high) / 2, (high - low) / _ROUNDS[0][0]
+    for count, cells, n_draws in _ROUNDS[: 3 if model.n_actions == 2 else 2] if high - low > _FLAT else ():
+        tried = centre + step * (np.arange(count) - count // 2)
+        means = np.array([mean_return(log_odds, cells, n_draws) for log_odds in (-np.inf, *tried)])
+        centre = best = tried[np.lexsort((np.abs(tried - centre), -means[1:].round(10)))[0]]
+        step, gain = step / 3, means[1:].max() - means[0] - 1e-9 * abs(means[0])
+    return Threshold(float(1 / (1 + np.exp(-best))), model) if gain > 0 else never
+
+
+def _log_odds_met(never: Threshold) -> tuple[float, float]:
+    """The range in which a threshold can matter: that of the belief in one's own site, up to about even odds."""
+    beliefs = simulate(never, never.model, _STEPS, trips=64, seed=0).beliefs
+    assert beliefs is not None
+    own, school = never._split(beliefs.reshape(-1, beliefs.shape[-1]))
+    chances = school[np.arange(len(own)), own].clip(1e-4, 1 - 1e-4)
+    low, high = np.quantile(np.log(chances / (1 - chances)), [0, 1])
+    return low, min(high, max(abs(low) / 8, low))
 
 
 def _check_lake(problem: Problem, rule: str) -> None:

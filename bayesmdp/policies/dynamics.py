@@ -19,7 +19,8 @@ class Dynamics:
     """Arrays with a first axis of draws; a single problem is one draw.
 
     An entry is a triple (s, a, s') that some draw allows. Those of `pair = s * A + a` run from
-    `first_entry[pair]` to `first_entry[pair + 1]`. An MDP has one observation, which says nothing, until `seeing_states`.
+    `first_entry[pair]` to `first_entry[pair + 1]`.
+    An MDP has one observation, which says nothing, until `seeing_states`.
 
     Attributes:
         first_entry: `[pair + 1]`.

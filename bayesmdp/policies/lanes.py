@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from bayesmdp.core.arrays import Floats
+from bayesmdp.core.kernels import inline_kernel
 
 LANES = 16
 _CACHE_LINE = 64
@@ -35,6 +36,12 @@ def to_lanes(table: Floats) -> Floats:
 def from_lanes(blocks: Floats, n_draws: int) -> Floats:
     """`[block, row, lane]` as `[draw, row]`."""
     return blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])[:n_draws]
+
+
+@inline_kernel
+def clear_row(table: Floats, row: int) -> None:
+    for lane in range(LANES):
+        table[np.uint64(row), lane] = 0.0
 
 
 @intrinsic

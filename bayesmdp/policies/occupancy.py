@@ -9,7 +9,7 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.kernels import inline_kernel, kernel
 from bayesmdp.policies.dynamics import Dynamics
-from bayesmdp.policies.lanes import LANES, add_product, from_lanes, lane_zeros, to_lanes
+from bayesmdp.policies.lanes import add_product, clear_row, from_lanes, lane_zeros, to_lanes
 from bayesmdp.policies.reach import Reach
 
 
@@ -57,6 +57,7 @@ def tally(
     tables: LaneTables,
     dynamics: Dynamics,
     steps: int,
+    last_weight: float = 1.0,
     spread: bool = False,
     counts_switches: bool = False,
 ) -> Tallies:
@@ -68,14 +69,8 @@ def tally(
     ones += 1
     room = lane_zeros(2, 2 * reach.width), lane_zeros(2 * problem.n_states), ones
     shape = dynamics.first_entry, dynamics.next_state, *dynamics.observation.shape[1:]
-    _carry_forward(*reach, *tables, *shape, problem.discount, steps, spread, *room, totals)
+    _carry_forward(*reach, *tables, *shape, problem.discount, steps, last_weight, spread, *room, totals)
     return Tallies(*np.split(from_lanes(totals, len(dynamics)), n_pairs * np.arange(1, 5), axis=1))
-
-
-@inline_kernel
-def _clear(table: Floats, row: int) -> None:
-    for lane in range(LANES):
-        table[np.uint64(row), lane] = 0.0
 
 
 @inline_kernel
@@ -91,7 +86,7 @@ def _carry_forward(
     first_edge: Ints, edge_observation: Ints, edge_target: Ints, active: Ints,
     initials: Floats, moves: Floats, sees: Floats, paid_moves: Floats, paid_sees: Floats,
     first_entry: Ints, next_state: Ints, n_actions: int, n_states: int, n_observations: int,
-    discount: float, steps: int, spread: bool,
+    discount: float, steps: int, last_weight: float, spread: bool,
     buffers: Floats, landed: Floats, ones: Floats, all_totals: Floats,
 ) -> None:  # fmt: skip
     """A buffer holds each active slot's chance, and `width` rows on, that chance times the return so far.
@@ -108,6 +103,7 @@ def _carry_forward(
         for step in range(steps):
             now, then = buffers[step % 2], buffers[1 - step % 2]
             stage, goes_on = min(step, len(active) - 1), step < steps - 1
+            weight *= 1.0 if goes_on else last_weight
             offset = first_slot[active[stage, 0]]
             next_offset = first_slot[active[min(step + 1, len(active) - 1), 0]]
             for node in range(active[stage, 0], active[stage, 1]):
@@ -126,9 +122,9 @@ def _carry_forward(
                             if spread:
                                 add_product(landed, n_states + state, now, width + held, move, entry, 1.0)
                                 add_product(landed, n_states + state, now, held, paid_move, entry, weight)
-                    _clear(now, held)
+                    clear_row(now, held)
                     if spread:
-                        _clear(now, width + held)
+                        clear_row(now, width + held)
                 if not goes_on:
                     continue
                 for edge in _listed(first_edge, node):
@@ -154,6 +150,6 @@ def _carry_forward(
                             switch = 4 * n_pairs + act * n_actions + action[target]
                             add_product(totals, switch, landed, state, see, seen + state, chance)
                 for landing in _listed(first_landing, node):
-                    _clear(landed, landing_state[landing])
-                    _clear(landed, n_states + landing_state[landing])
+                    clear_row(landed, landing_state[landing])
+                    clear_row(landed, n_states + landing_state[landing])
             weight *= discount

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.display import Displayed
 from bayesmdp.core.errors import InputError
 from bayesmdp.problems import POMDP, Ensemble, Problem
@@ -32,6 +33,12 @@ class Policy(Displayed, ABC):
     def controller(self, horizon: int | None) -> Controller | None:
         """The controller that this policy is over `horizon` steps, if it knows one."""
         return None
+
+    def save(self, path: PathLike) -> None:
+        """Write a file for `load_policy`, or pomdp-solve text where `path` ends in .alpha or .pg."""
+        from bayesmdp.policies.storage import save_policy
+
+        save_policy(self, path)
 
 
 class BeliefPolicy(Policy):

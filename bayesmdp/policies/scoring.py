@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from bayesmdp.policies.occupancy import LaneTables, Tallies, scaled, tally
 from bayesmdp.policies.reach import Finite, Graph, Reach
 from bayesmdp.problems import Ensemble, Problem
 
-# An endless sum stops once its tail is below this share of the largest possible return.
-_TAIL = 1e-11
 # An endless sum that takes more steps than this is solved as a linear system.
 _MOST_SUMMED = 3000
 # Draws are taken in chunks whose tables hold about this many numbers.
@@ -34,22 +32,27 @@ class Question:
         criterion: "average" for the long-run reward per step.
         measures: Also find the problem's measures, if trips have a horizon.
         spread: Also find the variance of a trip's return, at about twice the cost.
+        tail: A sum with no end stops once the discount has fallen to this.
     """
 
     horizon: int | None
     criterion: str | None = None
     measures: bool = False
     spread: bool = False
+    tail: float = 1e-9
 
-    def steps(self, discount: float, tail: float = _TAIL) -> float:
+    def steps(self, discount: float) -> float:
         """The horizon, or the steps after which the discount has fallen to `tail`."""
         if self.horizon is None and (discount == 1 or self.criterion == "average"):
             return math.inf
-        return self.horizon or math.ceil(math.log(tail) / math.log(max(discount, tail)))
+        return self.horizon or math.ceil(math.log(self.tail) / math.log(max(discount, self.tail)))
 
     def is_summed(self, discount: float) -> bool:
         """Whether the answer is a sum over steps, rather than the solution of a linear system."""
         return self.horizon is not None or self.steps(discount) <= _MOST_SUMMED
+
+    def returns_only(self) -> Question:
+        return replace(self, measures=False, spread=False)
 
     def measure_kinds(self, dynamics: Dynamics) -> dict[str, str]:
         wanted = self.measures and self.horizon is not None
@@ -64,7 +67,6 @@ class Scores:
         returns: `[draw]`, the expected return.
         variance: `[draw]`, the variance of a single trip's return, if it was asked for and can be summed.
         measures: `[draw]` for each of the problem's measures, if they were asked for.
-        discounted: `[draw]` for each "total" measure: the return that a reward of 1 for each unit would add.
         error: How far the mean of `returns` may lie from the truth.
         method: "exact", "merged beliefs" or "simulation".
     """
@@ -72,7 +74,6 @@ class Scores:
     returns: Floats
     variance: Floats | None = None
     measures: Mapping[str, Floats] = field(default_factory=dict)
-    discounted: Mapping[str, Floats] = field(default_factory=dict)
     error: float = 0.0
     method: str = "exact"
 
@@ -84,7 +85,6 @@ class Scores:
             np.concatenate([part.returns for part in parts]),
             np.concatenate(variances) if variances else None,
             {name: np.concatenate([part.measures[name] for part in parts]) for name in parts[0].measures},
-            {name: np.concatenate([part.discounted[name] for part in parts]) for name in parts[0].discounted},
             max(part.error for part in parts),
         )
 
@@ -133,9 +133,13 @@ def _score_chunk(
 ) -> list[Scores]:
     tables, kinds = LaneTables.of(dynamics, paid=question.spread), question.measure_kinds(dynamics)
     reward, discount = dynamics.expected_reward, dynamics.problem.discount
-    error = 0.0 if question.horizon else discount**steps * float(np.abs(reward).max()) / (1 - discount)
+    # With no end, the last step's reward is taken to go on for ever.
+    last_weight = 1.0 if question.horizon else 1 / (1 - discount)
+    error = 0.0 if question.horizon else discount**steps * last_weight * float(np.ptp(reward))
     switches = "change" in kinds.values()
-    tallies = [tally(reach, tables, dynamics, steps, question.spread, switches) for reach in reaches]
+    tallies = [
+        tally(reach, tables, dynamics, steps, last_weight, question.spread, switches) for reach in reaches
+    ]
     measures = {name: _measure(name, reaches, tallies, tables, dynamics, steps) for name in kinds}
     squared = dynamics.squared_reward() if question.spread else None
     scores = []
@@ -145,12 +149,7 @@ def _score_chunk(
             second_moment = _weighted(each.twice_discounted, squared) + 2 * _weighted(each.earned, reward)
             variance = np.maximum(second_moment - mean**2, 0)
         own = {name: values[position] for name, values in measures.items()}
-        totals = {
-            name: _weighted(each.discounted, dynamics.measures[name])
-            for name in kinds
-            if kinds[name] == "total"
-        }
-        scores.append(Scores(mean, variance, own, totals, error))
+        scores.append(Scores(mean, variance, own, error))
     return scores
 
 

@@ -1,0 +1,147 @@
+"""Scoring a policy with too many beliefs for cells.
+
+A small controller stands in for it, and is scored exactly on every draw. Both are then simulated with the same
+luck, to measure what lies between them. So the draws differ as exact scores do, and not by luck.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.errors import InputError
+from bayesmdp.core.parallel import in_threads
+from bayesmdp.core.seeds import child_seeds
+from bayesmdp.evaluation.accuracy import MOST_NUMBERS, MOST_WORK, STANDARD_ERRORS, TOLERANCE, return_size
+from bayesmdp.evaluation.outcomes import Outcomes, simulated_steps, trip_outcomes
+from bayesmdp.evaluation.trips import Trips, evenly_spread
+from bayesmdp.policies.actors import BeliefActor
+from bayesmdp.policies.clustering import Chosen, clustered_controller
+from bayesmdp.policies.controller import Controller
+from bayesmdp.policies.dynamics import Dynamics
+from bayesmdp.policies.lanes import LANES
+from bayesmdp.policies.policy import BeliefPolicy
+from bayesmdp.policies.rules import BeliefRule
+from bayesmdp.policies.scoring import Question, Scores, reach_of, score_reaches
+
+_BATCH, _MOST_BATCHES = 4096, 500
+_STAND_IN_WORK = 1.5e8
+_NODES, _TIMED_NODES, _FEWEST_NODES = 1000, 30_000, 16
+_BELIEFS_PER_NODE = 12
+
+
+def score_by_simulation(
+    policy: BeliefPolicy, dynamics: Dynamics, question: Question, tol: float | None, seed: int
+) -> Scores:
+    """Trips are added until the mean is within `tol`, by default 0.1% of the return, or the work is spent."""
+    if question.criterion == "average":
+        raise InputError(
+            "This policy has too many beliefs for a long-run average. Give a long horizon instead."
+        )
+    first, group = dynamics.distinct()
+    dynamics, share = dynamics.take(first), np.bincount(group) / len(group)
+    stand_in_seed, *seeds = child_seeds(seed, 1 + _most_batches(policy, dynamics, question, tol))
+    # A sum with no end may be finite for the policy and not for a stand-in, so there it has none.
+    stand_in, exact = None, Scores(np.zeros(len(dynamics)))
+    if question.is_summed(dynamics.problem.discount):
+        stand_in = _stand_in(policy, dynamics, question, stand_in_seed)
+        [exact] = score_reaches(
+            [reach_of(stand_in, dynamics, question)], dynamics, replace(question, spread=False)
+        )
+
+    def run_batch(batch: int) -> tuple[Ints, Outcomes]:
+        draws = group[(batch * _BATCH + np.arange(_BATCH)) * _stride(len(group)) % len(group)]
+        own = trip_outcomes(policy, dynamics, draws, seeds[batch], question)
+        return draws, own.less(
+            trip_outcomes(stand_in, dynamics, draws, seeds[batch], question)
+        ) if stand_in else own
+
+    batches: list[tuple[Ints, Outcomes]] = []
+    needed = 1
+    while todo := range(len(batches), min(needed, len(seeds))):
+        # A user's own function may not be safe to call from several threads.
+        grain = len(todo) if isinstance(policy, BeliefRule) else 1
+        parts = in_threads(
+            lambda *part, todo=todo: [run_batch(i) for i in todo[slice(*part)]], len(todo), grain=grain
+        )
+        batches += chain(*parts)
+        draws, gaps = (
+            np.concatenate(column) for column in zip(*((d, gap.returns) for d, gap in batches), strict=True)
+        )
+        # The second term is for a difference too rare to have been met yet.
+        error = STANDARD_ERRORS * float(
+            gaps.std() / np.sqrt(len(gaps)) + batches[0][1].paid.std() / len(gaps)
+        )
+        wanted = tol or TOLERANCE * return_size(exact.returns + gaps.mean(), dynamics)
+        if error > wanted:
+            needed = int(len(batches) * (error / wanted) ** 2) + 1
+
+    def measured(name: str) -> Floats:
+        gaps = np.concatenate([gap.measures[name] for _, gap in batches])
+        values = _corrected(exact.measures[name], draws, gaps, share)[group]
+        return values.clip(0, 1) if dynamics.problem.measures[name].kind == "ever" else values
+
+    returns = _corrected(exact.returns, draws, gaps, share)
+    squares = (np.concatenate([gap.paid for _, gap in batches]) - returns[draws]) ** 2
+    return Scores(
+        returns[group],
+        _corrected(returns, draws, squares - returns[draws], share).clip(0)[group],
+        {name: measured(name) for name in exact.measures},
+        error,
+        "simulation",
+    )
+
+
+def _stride(count: int) -> int:
+    """A step that visits all of `count` draws in turn, and spreads any run of them evenly."""
+    return next(step for step in range(int(0.618 * count) + 1, 2 * count + 2) if np.gcd(step, count) == 1)
+
+
+def _most_batches(policy: BeliefPolicy, dynamics: Dynamics, question: Question, tol: float | None) -> int:
+    model, steps = policy.model, simulated_steps(question, dynamics.problem.discount)
+    step_work = 80 + model.n_states + model.sparse_transition.nnz / model.n_actions / 4
+    return int(
+        np.clip(MOST_WORK * (16 if tol else 4) / (_BATCH * min(steps, 1000) * step_work), 1, _MOST_BATCHES)
+    )
+
+
+def _stand_in(policy: BeliefPolicy, dynamics: Dynamics, question: Question, seed: int) -> Controller:
+    """The largest controller of clusters that is quick to score on all the draws."""
+    model, steps = policy.model, simulated_steps(question, dynamics.problem.discount)
+    moves = np.flatnonzero(dynamics.pair % model.n_actions == 0)
+    sights = np.count_nonzero(dynamics.observation[0, 0][np.unique(dynamics.next_state[moves])])
+    node_work = (len(moves) + sights) * steps * -(-len(dynamics) // LANES)
+    most = _TIMED_NODES / max(steps, 200) if policy.timed else _NODES
+    size = int(max(min(_STAND_IN_WORK / node_work, most), _FEWEST_NODES))
+    kept = steps if policy.timed else min(steps, 1000)
+    count = min(
+        _BELIEFS_PER_NODE * size / (1 if policy.timed else kept), MOST_NUMBERS / (kept * model.n_states)
+    )
+    trips = Trips(policy, dynamics, evenly_spread(len(dynamics), max(int(count), 32)), seed, question.horizon)
+    assert isinstance(trips.actor, BeliefActor)
+    met = [Chosen(trips.actor.beliefs, step.actions) for step in islice(trips, kept)]
+    return clustered_controller(policy, question.horizon, met, size, states_seen=dynamics.states_seen)
+
+
+def _corrected(exact: Floats, draws: Ints, gaps: Floats, share: Floats) -> Floats:
+    """`exact[draw]` plus the simulated `gaps[trip]`: their mean, and of the rest only what stands out from luck."""
+    level, counts = gaps.mean(), np.bincount(draws, minlength=len(exact))
+    shift = np.zeros(len(exact))
+    if (spread := exact[draws].var()) > 1e-20 * np.mean(exact**2):
+        centred = exact - exact[draws].mean()
+        slope, noise = np.mean(centred[draws] * gaps) / spread, gaps.var() / (spread * len(gaps))
+        shift += centred * slope * _signal_share(slope**2, noise, 1)
+    left = gaps - level - shift[draws]
+    means = np.bincount(draws, left, len(exact)) / np.maximum(counts, 1)
+    if 1 < (met := np.count_nonzero(counts)) < len(gaps):
+        within = np.sum((left - means[draws]) ** 2) / (len(gaps) - met)
+        shift += means * _signal_share(counts @ means**2 / (met - 1), within, met - 1)
+    return exact + level + shift - share @ shift
+
+
+def _signal_share(square: float, noise: float, freedom: int) -> float:
+    """How much of a mean square is signal, beyond what luck could have given it."""
+    return max(0.0, 1 - noise * (1 + 2 * np.sqrt(2 / freedom)) / square) if square > 0 else 0.0

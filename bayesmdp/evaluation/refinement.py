@@ -1,0 +1,117 @@
+"""Scoring a policy on beliefs exactly but for merging: the cells of its controller shrink until the return settles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats
+from bayesmdp.evaluation.accuracy import AIM, CHEAP_WORK, MOST_NUMBERS, MOST_WORK, TOLERANCE, return_size
+from bayesmdp.evaluation.trips import Step, Trips, evenly_spread
+from bayesmdp.policies.actors import start_actor
+from bayesmdp.policies.controller import Controller
+from bayesmdp.policies.dynamics import Dynamics
+from bayesmdp.policies.lanes import LANES
+from bayesmdp.policies.merging import merged_controller
+from bayesmdp.policies.policy import BeliefPolicy
+from bayesmdp.policies.reach import Reach
+from bayesmdp.policies.scoring import Question, Scores, reach_of, score_reaches
+
+_CELLS = 0.06 / 3.0 ** np.arange(10)
+_FIRST_EDGES, _MOST_NODES = 20_000, 300_000
+_WORK_PER_EDGE = 300
+_CHECKED_STEPS, _CHECKED_TRIPS = 1000, 64
+
+
+class _Level(NamedTuple):
+    """One size of cell. `work` is for a block of draws, and `slips` is the chance per step of a wrong action."""
+
+    reach: Reach
+    returns: Floats
+    work: int
+    slips: float
+
+
+def score_by_cells(
+    policy: BeliefPolicy, dynamics: Dynamics, question: Question, tol: float | None
+) -> Scores | None:
+    """Refine on a few of the draws, and score all at a level that is fine enough. None if none can be afforded."""
+    summed = question.is_summed(dynamics.problem.discount)
+    probe = dynamics.take(evenly_spread(len(dynamics), min(len(dynamics), LANES if summed else 2)))
+    levels, error, size = [], np.inf, 0.0
+    for level in _levels(policy, probe, question):
+        levels.append(level)
+        error, size = _error(levels), return_size(level.returns, dynamics)
+        cheap = tol is None and 3 * level.work < CHEAP_WORK / (1 if len(dynamics) <= LANES else 3)
+        if error <= (AIM * size if cheap else (tol or TOLERANCE * size) / 2):
+            break
+    # Simulation is no better at a tight tolerance, and has no long run.
+    wanted = max(tol or TOLERANCE * size, error)
+    if not np.isfinite(error) or (
+        error > max(tol or 0, TOLERANCE * size) and question.criterion != "average"
+    ):
+        return None
+    errors = [error + _distance(level, levels[-1]) for level in levels]
+    blocks = -(-len(dynamics) // LANES)
+    fine = [position for position, each in enumerate(errors) if each <= wanted]
+    cheap_ones = [
+        position for position in fine if blocks == 1 or levels[position].work * blocks <= CHEAP_WORK
+    ]
+    chosen = min(cheap_ones, key=errors.__getitem__, default=fine[0])
+    [scores] = score_reaches([levels[chosen].reach], dynamics, question)
+    return replace(scores, error=scores.error + errors[chosen], method="merged beliefs")
+
+
+def _levels(policy: BeliefPolicy, probe: Dynamics, question: Question) -> Iterator[_Level]:
+    """Ever finer controllers, for as long as they stay within the limits on size and work."""
+    model, discount = policy.model, probe.problem.discount
+    steps = int(question.steps(discount)) if question.is_summed(discount) else _CHECKED_STEPS
+    limit = min(_MOST_NODES, MOST_NUMBERS / (model.n_states * model.n_observations))
+    least = most_nodes = _FIRST_EDGES / model.n_observations * (5 if policy.timed else 1)
+    history: list[Step] = []
+    for cell in _CELLS:
+        controller = merged_controller(
+            policy, question.horizon, cell, int(min(most_nodes, limit)), states_seen=probe.states_seen
+        )
+        if controller is None:
+            return
+        if not history:
+            trips = Trips(policy, probe, evenly_spread(len(probe), _CHECKED_TRIPS), 0, question.horizon)
+            history = list(islice(trips, min(steps, _CHECKED_STEPS)))
+        reach = reach_of(controller if policy.timed else controller.minimized(), probe, question)
+        [scores] = score_reaches([reach], probe, question.returns_only())
+        work = reach.work(probe, steps)
+        yield _Level(reach, scores.returns, work, _slips(controller, history, probe.states_seen))
+        if 3 * (work + _WORK_PER_EDGE * controller.successor.size) > MOST_WORK:
+            return
+        most_nodes = max(least, 10 * len(controller.action))
+
+
+def _slips(controller: Controller, history: list[Step], states_seen: bool) -> float:
+    """How often, on the policy's own trips, the controller first parts from it."""
+    actor = start_actor(controller, _CHECKED_TRIPS, history[0].states if states_seen else None)
+    agreed = []
+    for step in history:
+        agreed.append(actor.act(None, step.rewards) == step.actions)
+        actor.observe(step.actions, step.observations)
+    so_far = np.logical_and.accumulate(agreed)
+    return float(np.count_nonzero(~so_far[-1]) / max(np.count_nonzero(so_far), 1))
+
+
+def _error(levels: list[_Level]) -> float:
+    """An estimate of the finest level's error, from the two before it, since one may agree by accident."""
+    if len(levels) < 3:
+        return np.inf
+    coarse, middle, fine = levels[-3:]
+    # A belief that creeps never leaves a wide cell, and several levels can agree on that same wrong answer.
+    if fine.slips > coarse.slips / 2:
+        return np.inf
+    return max(2 * _distance(middle, fine), _distance(coarse, middle) / 2)
+
+
+def _distance(one: _Level, other: _Level) -> float:
+    return float(np.abs(one.returns - other.returns).mean())

@@ -64,8 +64,8 @@ def as_text_cells(column: pd.Series) -> pd.Series:
         codes, values = column.array.codes, column.cat.categories
     else:
         codes, values = pd.factorize(column)
-    if values.dtype.kind == "M":
-        values = values.tz_localize(None).astype(str)
+    if values.dtype.kind in "Mi":
+        values = (values.tz_localize(None) if values.dtype.kind == "M" else values).astype(str)
     elif values.dtype != "str":
         values = pd.Index([cell_text(value) for value in values], dtype=str)
     return _recoded(column, codes, values)
@@ -79,7 +79,7 @@ def respelled(column: pd.Series, spell: Callable[[pd.Index], pd.Index]) -> pd.Se
 
 def spread(column: pd.Series, values: np.ndarray, blank: Any) -> np.ndarray:
     """For each row of a text column, the item of `values` that belongs to its category."""
-    return np.append(values, np.array([blank], values.dtype)).take(column.array.codes)
+    return np.append(values, np.array([blank], values.dtype))[column.array.codes]
 
 
 def matches(column: pd.Series, pattern: str) -> Bools:

@@ -41,7 +41,8 @@ def checked_columns(columns: Mapping[str, str | None] | None) -> Named:
 
 def headers_for(named: Named, *roles: str) -> list[str]:
     """The headers under which `roles` are looked for."""
-    return [name for role in roles for name in [named.get(role) or role, *_OTHER_NAMES.get(role, [])]]
+    names = ([named[role]] if role in named else [role, *_OTHER_NAMES.get(role, [])] for role in roles)
+    return [name for options in names for name in options if name is not None]
 
 
 def find_roles(sheet: Sheet, named: Named) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Dates in their many spellings. One order of day and month holds for a whole file."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 
@@ -23,6 +24,13 @@ _TIDYING = {
 }
 _CLEAR = ["%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%Y %b %d"]
 _ORDERS = {"day": ["%d %m %Y", "%d %m %y"], "month": ["%m %d %Y", "%m %d %y"], "year": ["%y %m %d"]}
+_SHAPES = {
+    "Y": "[12][0-9]{3}",
+    "y": "[0-9]{2}",
+    "m": "(?:0?[1-9]|1[012])",
+    "d": "[0-9]{1,2}",
+    "b": "[a-z]{3}",
+}
 _EXCEL_EPOCH = np.datetime64("1899-12-30").astype(float)
 _EARLIEST, _LATEST = np.array(["1600-01-01", "2261-01-01"], "datetime64[D]").astype(float)
 
@@ -87,10 +95,21 @@ class Dates:
         return days
 
 
+def without_time(column: pd.Series) -> pd.Series:
+    """A column of time stamps, cut down to its few distinct days before anything else is done with it."""
+    if column.dtype.kind == "M":
+        return column.dt.tz_localize(None).dt.normalize()
+    if column.dtype == "str" and (column.str.match("....-[01].-[0-3][0-9][T ]") | column.isna()).all():
+        return column.str.slice(0, 10)
+    return column
+
+
 def _parse(texts: pd.Index, formats: list[str]) -> Floats:
     days = np.full(len(texts), np.nan)
     for form in formats:
-        left = np.flatnonzero(np.isnan(days) & texts.str.contains("[0-9]"))
+        shaped = texts.str.fullmatch(re.sub("%(.)", lambda code: _SHAPES[code[1]], form))
+        if not (left := np.flatnonzero(np.isnan(days) & shaped)).size:
+            continue
         stamps = pd.to_datetime(texts[left], format=form, errors="coerce")
         if "%y" in form:
             # Records lie in the past, whichever century the C library would choose.

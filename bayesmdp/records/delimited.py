@@ -3,8 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Sequence
-from itertools import islice, zip_longest
+import warnings
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -18,110 +20,148 @@ from bayesmdp.records.sheet import Sheet, header_row, known_names
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _HEAD_CHARACTERS = 200_000
+_SNIFFED_CHARACTERS = 4_000
 _TOO_MANY = "has more cells than the header. Put quotes around text or numbers that hold the separator."
+
+
+@dataclass(frozen=True)
+class _Head:
+    """The start of a file: its `title` rows, its `header`, and the cells below that, by column."""
+
+    separator: str
+    title: list[list[str]]
+    header: list[str]
+    samples: list[list[str]]
+    body_start: int
+
+    @classmethod
+    def of(cls, text: str, name: str, expected: Collection[str]) -> "_Head":
+        lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS]), HEAD_LINES))
+        # Titles and notes would mislead the sniffer, so it starts at the line that names the most columns.
+        top = header_row([re.split(r"[,;\t| ]", line)[:HEAD_LINES] for line in lines] or [[]], expected)
+        sample = "".join(lines[top:])[:_SNIFFED_CHARACTERS]
+        dialect = Detector().detect(sample.rpartition("\n")[0] + "\n", delimiters=list(_SEPARATORS))
+        separator = dialect.delimiter if dialect and dialect.delimiter else ","
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            numbered = [(row, reader.line_num) for row in reader] or [([], 0)]
+        except csv.Error as error:
+            raise InputError(f"{name}, line {reader.line_num} cannot be read as CSV: {error}.") from None
+        rows = [row for row, _ in numbered]
+        check_size(name, text.count("\n") - 1, max(map(len, rows)))
+        at = header_row(rows, expected)
+        is_cut = sum(map(len, lines)) < len(text)
+        if not "".join(rows[at]).strip() or (is_cut and len(rows) == at + 1):
+            raise InputError(f"{name} does not start with a table. It needs a header, such as site,catch.")
+        columns = zip_longest(*rows[at:], fillvalue="")
+        samples = [[cell for cell in map(str.strip, cells[1:]) if cell not in MISSING] for cells in columns]
+        return cls(separator, rows[:at], rows[at], samples, sum(map(len, lines[: numbered[at][1]])))
+
+
+class _Stream(io.TextIOBase):
+    """A first line and then `text` from `start` on, without a copy of the whole."""
+
+    def __init__(self, first_line: str, text: str, start: int) -> None:
+        self._parts = chain([first_line], (text[at : at + 2**18] for at in range(start, len(text), 2**18)))
+
+    def read(self, size: int | None = -1) -> str:
+        return next(self._parts, "")
 
 
 def read_delimited(
     text: str, name: str, expected: Collection[str], labels: Collection[str], decimal: str | None
 ) -> Sheet:
-    lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS]), HEAD_LINES))
-    # Titles and notes would mislead the sniffer, so it starts at the line that names the most columns.
-    top = header_row([re.split(r"[,;\t| ]", line)[:HEAD_LINES] for line in lines] or [[]], expected)
-    dialect = Detector().detect("".join(lines[top:])[:20_000] or "\n", delimiters=list(_SEPARATORS))
-    separator = dialect.delimiter if dialect and dialect.delimiter else ","
-
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        rows, ends = zip(([], 0), *((row, reader.line_num) for row in reader), strict=True)
-    except csv.Error as error:
-        raise InputError(f"{name}, line {reader.line_num} cannot be read as CSV: {error}.") from None
-    if not any(cell.strip() for row in rows for cell in row):
-        raise InputError(
-            f"{name} has no table in its first {HEAD_LINES} lines. Start it with a header, such as site,catch."
-        )
-    width = max(map(len, rows))
-    check_size(name, text.count("\n") - 1, width)
-    # With the placeholder in front, a row's place in `rows` is its number.
-    at = header_row(rows, expected)
-    header, width = rows[at], max(map(len, rows[at:]))
-    samples = [pd.Index(cells, dtype=str).str.strip() for cells in zip_longest(*rows[at + 1 :], fillvalue="")]
-    samples = [cells[~cells.isin(MISSING)] for cells in samples]
-    is_label = [bool(known_names([cell], labels)) for cell in header] + [False] * width
-    shown = shown_mark(cells for cells, label in zip(samples, is_label, strict=False) if not label)
-    usual = shown or ("." if separator == "," else None)
-
-    types = _text_types(samples, is_label, decimal or usual)
-    body = _parse(
-        text[sum(map(len, lines[: ends[at]])) :], name, separator, width, at, types, decimal or usual
-    )
-    sheet = Sheet.under(header, body.iloc[:, : len(header)], name, f"{_SEPARATORS[separator]}-separated text")
-    sheet.decimal, sheet.usual_decimal = decimal, usual
-    sheet.note_title(rows[1:at])
-    _check_rows(sheet, body, len(header), separator)
+    head = _Head.of(text, name, expected)
+    labelled = {place for place, cell in enumerate(head.header) if known_names([cell], labels)}
+    shown = shown_mark(cells for place, cells in enumerate(head.samples) if place not in labelled)
+    usual = "." if shown is None and head.separator == "," else shown
+    mark = decimal or usual
+    is_sure = decimal is not None or (head.separator, mark) == (",", ".")
+    types = {
+        place: kind
+        for place, cells in enumerate(head.samples)
+        if (kind := _text_type(cells, place in labelled, mark, is_sure))
+    }
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        body = _parse(text, name, head, types, mark)
+    if misjudged := [place for place in body if _lost_its_spelling(body[place], place in labelled)]:
+        body = _parse(text, name, head, types | dict.fromkeys(misjudged, "str"), mark)
+    form = f"{_SEPARATORS[head.separator]}-separated text"
+    sheet = Sheet.under(head.header, body.iloc[:, : len(head.header)], name, form)
+    sheet.usual_decimal = usual
+    sheet.note_title(head.title)
+    for rows, fault in _slipped_rows(body, head, has_quotes='"' in text):
+        if rows.any():
+            raise InputError(f"{name}, row {body.index[np.argmax(rows)]} {fault}")
     return sheet
 
 
-def _text_types(samples: Sequence[pd.Index], is_label: Sequence[bool], mark: str | None) -> dict[int, str]:
-    """The columns to keep as text. pandas reads the others far faster, where their numbers are plain."""
-    return {
-        place: "category" if cells.nunique() <= len(cells) / 2 else "str"
-        for place, cells in enumerate(samples)
-        if is_label[place] or mark is None or not is_number(cells, mark).all()
-    }
+def _text_type(cells: list[str], is_label: bool, mark: str | None, is_sure: bool) -> str | None:
+    """How to keep a column as text, or None where pandas, which is far faster with numbers, can be left to it."""
+    if is_label:
+        is_plain = bool(cells) and all(re.fullmatch("0|[1-9][0-9]{0,8}", cell) for cell in cells)
+    elif mark is None:
+        is_plain = False
+    else:
+        is_plain = is_number(cells, mark).all() and (is_sure or shown_mark([cells]) == mark)
+    if is_plain:
+        return None
+    if len(set(cells)) <= len(cells) / 2:
+        return "category"
+    return "str" if (is_number(cells, ".") | is_number(cells, ",")).all() else None
 
 
-def _parse(
-    text: str, name: str, separator: str, width: int, at: int, types: dict[int, str], mark: str | None
-) -> pd.DataFrame:
-    # A first row of full width makes pandas refuse longer rows, where it would otherwise shift their cells.
-    blank_row = separator.join(['""'] * width) + "\n"
+def _lost_its_spelling(column: pd.Series, is_label: bool) -> bool:
+    """Far below the sample, numbers may turn to text, and labels like 1 and 2 may go on as 2.1 and 2.10."""
+    if column.dtype == object:
+        return pd.api.types.infer_dtype(column) != "string"
+    return is_label and column.dtype.kind == "f" and not column.dropna().mod(1).eq(0).all()
+
+
+def _parse(text: str, name: str, head: _Head, types: dict[int, str], mark: str | None) -> pd.DataFrame:
+    # Under a header as wide as any first row, pandas refuses longer rows, where it would otherwise shift cells.
+    places, above = range(len(head.samples)), len(head.title)
     try:
         body = pd.read_csv(
-            io.BytesIO((blank_row * 2 + text).encode()),
-            sep=separator,
+            _Stream(head.separator.join(map(str, places)) + "\n", text, head.body_start),
+            sep=head.separator,
             header=0,
-            names=range(width),
+            names=places,
             dtype=types,
             decimal=mark or ".",
             na_values=MISSING,
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            low_memory=False,
         )
     except pd.errors.ParserError as error:
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            raise InputError(f"{name}, row {int(found[1]) + at - 2} {_TOO_MANY}") from None
-        start = re.search(r"starting at row (\d+)", str(error))
-        where = f", row {int(start[1]) + at - 1}" if start else ""
-        raise InputError(f"{name}{where}: a quotation mark is never closed. Close it or remove it.") from None
-    return body.iloc[1:].set_axis(pd.RangeIndex(at + 1, at + len(body)))
+        if long := re.search(r"fields in line (\d+)", str(error)):
+            raise InputError(f"{name}, row {int(long[1]) + above} {_TOO_MANY}") from None
+        if quote := re.search(r"starting at row (\d+)", str(error)):
+            where = f"{name}, row {int(quote[1]) + above + 1}"
+            raise InputError(
+                f"{where} has a quotation mark that is never closed. Close or remove it."
+            ) from None
+        raise InputError(f"{name} cannot be read as CSV: {str(error).strip()}") from None
+    return body.set_axis(pd.RangeIndex(above + 2, above + 2 + len(body)))
 
 
-def _check_rows(sheet: Sheet, body: pd.DataFrame, width: int, separator: str) -> None:
-    """Refuse rows whose cells may have slipped, or that a stray quotation mark swallowed."""
+def _slipped_rows(body: pd.DataFrame, head: _Head, has_quotes: bool) -> Iterator[tuple[np.ndarray, str]]:
+    """Rows whose cells may stand under the wrong header, or that a stray quotation mark has swallowed."""
+    width, separator = len(head.header), head.separator
     for place, column in body.items():
         if place >= width:
-            filled = column.notna() & (column.astype(str).str.strip() != "")
-            _refuse_row(sheet, filled.to_numpy(), _TOO_MANY)
-        elif column.dtype.kind == "O" and _spellings(column).str.contains("\n", regex=False).any():
-            column = as_text_cells(column)
-            whole_row = f"\n(?:[^\n{separator}]*[{separator}]){{{width - 1}}}|^[{separator}\n]"
-            swallowed = spread(column, column.cat.categories.str.contains(whole_row), False)
-            _refuse_row(
-                sheet, swallowed, "has a quotation mark that runs on into later rows. Close or remove it."
-            )
+            yield (column.notna() & (column.astype(str).str.strip() != "")).to_numpy(), _TOO_MANY
+        elif has_quotes and column.dtype.kind == "O":
+            cells = as_text_cells(column)
+            texts = cells.cat.categories
+            if (runs_on := texts.str.contains("\n")).any():
+                # Whole rows bring a row's separators with each line end, and prose seldom does.
+                runs_on &= texts.str.count(f"[{separator}]") >= texts.str.count("\n") * (width - 1) * 0.75
+                yield (
+                    spread(cells, runs_on, False),
+                    "has a quotation mark that runs into later rows. Close or remove it.",
+                )
     if separator == " ":
         short = body[width - 1].isna() & body.iloc[:, 1:].notna().any(axis=1)
-        _refuse_row(
-            sheet, short.to_numpy(), "ends in a blank, so its cells may have slipped. Save the file as CSV."
-        )
-
-
-def _spellings(column: pd.Series) -> pd.Index:
-    return pd.Index(column.cat.categories if column.dtype == "category" else column, dtype=str)
-
-
-def _refuse_row(sheet: Sheet, rows: np.ndarray, fault: str) -> None:
-    if rows.any():
-        raise InputError(f"{sheet.name}, row {sheet.frame.index[np.argmax(rows)]} {fault}")
+        yield short.to_numpy(), "ends in a blank, so its cells may have slipped. Save the file as CSV."

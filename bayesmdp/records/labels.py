@@ -1,12 +1,11 @@
 """Names of trips, sites and groups, with one spelling for each."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
+from bayesmdp.core.arrays import Ints
 from bayesmdp.core.display import in_words
-from bayesmdp.records.cells import as_text_cells, respelled
+from bayesmdp.records.cells import as_text_cells, respelled, spread
 from bayesmdp.records.sheet import Sheet
 
 
@@ -33,9 +32,20 @@ def labels(sheet: Sheet, key: str, column: pd.Series) -> pd.Series:
 
 def in_natural_order(column: pd.Series) -> pd.Series:
     """Categories in alphabetical order, with 2 before 10."""
+    names = column.cat.categories
+    if names.str.fullmatch("[0-9]{1,18}").all():
+        return reordered(column, names.astype(int).argsort())
+    padded = names.str.lower().str.replace("([0-9]+)", "0" * 20 + r"\1", regex=True)
+    return reordered(column, padded.str.replace("0*([0-9]{20})", r"\1", regex=True).argsort(kind="stable"))
 
-    def key(name: str) -> list[tuple[int, str]]:
-        parts = re.split(r"0*([0-9]+)", name.casefold())
-        return [(len(part) if at % 2 else 0, part) for at, part in enumerate(parts)]
 
-    return column.cat.reorder_categories(sorted(column.cat.categories, key=lambda name: (key(name), name)))
+def reordered(column: pd.Series, order: Ints) -> pd.Series:
+    """The same cells, with the categories `order` only, which must include all that are used."""
+    names, codes = column.cat.categories, column.array.codes
+    if np.array_equal(order, np.arange(len(names))):
+        return column
+    places = np.zeros(len(names), codes.dtype)
+    places[order] = np.arange(len(order))
+    return pd.Series(
+        pd.Categorical.from_codes(spread(column, places, -1), names[order], validate=False), column.index
+    )

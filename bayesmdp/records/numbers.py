@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal commas, thousands separators, yes and no, hours and minutes."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -18,14 +19,15 @@ _CLOCK = r"^([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))?$"
 _SPELLED = rf"^(?:{_AMOUNT} ?h(?:ours?|rs?)?(?: ?([0-5][0-9])$)?)? ?(?:{_AMOUNT} ?min(?:utes?|s)?)?\.?$"
 
 
-def is_number(texts: pd.Index, mark: str) -> np.ndarray:
+def is_number(texts: pd.Index | list[str], mark: str) -> np.ndarray:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{_GROUPING[mark]}[0-9]{{3}})+)"
-    return texts.str.fullmatch(
-        rf"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?"
-    )
+    number = rf"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?"
+    if isinstance(texts, list):
+        return np.array(list(map(re.compile(number).fullmatch, texts)), bool)
+    return texts.str.fullmatch(number)
 
 
-def shown_mark(columns: Iterable[pd.Index]) -> str | None:
+def shown_mark(columns: Iterable[pd.Index | list[str]]) -> str | None:
     """The decimal mark that most of these columns of numbers prove, by a value that reads only one way."""
     lead = 0
     for texts in columns:
@@ -57,6 +59,11 @@ def _decimal_mark(sheet: Sheet, key: str) -> str:
         return "."
     others = (other.cat.categories[:HEAD_LINES] for _, other in sheet.frame.items() if is_text(other))
     if mark := shown_mark(others) or sheet.usual_decimal:
+        example = column.cat.categories[unclear][0]
+        note = f"In {sheet.headers[key]}, the mark in {example} was read as separating "
+        note += "decimals." if mark in example else "thousands."
+        if note not in sheet.notes:
+            sheet.notes.append(note)
         return mark
     sheet.refuse(
         key,

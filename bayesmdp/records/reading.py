@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError
-from bayesmdp.records.cells import as_text_cells, is_text
+from bayesmdp.records.cells import as_text_cells, is_text, matches
 from bayesmdp.records.columns import INDEX, ROLES, checked_columns, find_roles, headers_for, hint_at_roles
 from bayesmdp.records.dates import Dates
 from bayesmdp.records.extra_rows import extra_rows
@@ -16,12 +16,13 @@ from bayesmdp.records.labels import in_natural_order, labels
 from bayesmdp.records.limits import MOST_GAP, MOST_SITES
 from bayesmdp.records.numbers import counts, hours, numbers, typed
 from bayesmdp.records.records import Records
-from bayesmdp.records.sequence import in_sequence
+from bayesmdp.records.sequence import CLOCKS, in_sequence
 from bayesmdp.records.sheet import Sheet
 from bayesmdp.records.table_file import read_cells
 
 _LARGEST = 1e15
 _LISTED_ROWS = 100
+_SPREADSHEET_ERROR = "^#[a-z/0]+[!?]$"
 _PLACE_FAULTS = {
     "trip": "Every row with a catch needs its trip. Fill it in.",
     "site": "Every row with a catch needs its site. Fill it in.",
@@ -54,9 +55,15 @@ def read_records(
     """
     if isinstance(source, Records):
         return source
+    if dayfirst not in (None, True, False):
+        raise InputError(f"dayfirst must be True or False, not {dayfirst!r}.")
     named = checked_columns(columns)
-    expected, as_written = headers_for(named, *ROLES), headers_for(named, "trip", "site", "date")
-    cells = read_cells(source, expected, as_written, decimal=decimal, sheet_name=sheet)
+    wanted = (
+        headers_for(named, *ROLES),
+        headers_for(named, "trip", "site", "date"),
+        headers_for(named, "date"),
+    )
+    cells = read_cells(source, *wanted, decimal=decimal, sheet_name=sheet)
     roles = find_roles(cells, named)
     hint_at_roles(cells, roles, named)
     cells.landmark = roles.get("year")
@@ -75,13 +82,16 @@ def read_records(
     return Records(table.reset_index(drop=True), cells.name, reading)
 
 
-def _read_places(sheet: Sheet, roles: Mapping[str, str], dayfirst: bool | None) -> dict[str, Any]:
+def _read_places(sheet: Sheet, roles: dict[str, str], dayfirst: bool | None) -> dict[str, Any]:
     """The trip, site and time of each record. Rows that are not records leave the sheet here."""
     dates = Dates.of(sheet.frame[roles["date"]], dayfirst) if "date" in roles else None
     clocks = {role: numbers(sheet, roles[role]) for role in ("step", "year") if role in roles}
     placed = {role: sheet.frame[roles[role]].notna().to_numpy() for role in ("trip", "site") if role in roles}
     placed |= {role: (np.rint(time) == time) & (abs(time) < _LARGEST) for role, time in clocks.items()}
-    placed |= {"date": dates.readable()} if dates else {}
+    if dates:
+        placed["date"] = dates.readable()
+        if "year" in roles and (placed["date"] & ~placed["year"]).any():
+            del roles["year"], clocks["year"], placed["year"]  # Such as the season 2019/20: a covariate.
 
     extra = extra_rows(sheet, roles, counts(sheet, roles["catch"]), placed)
     kept = np.ones(len(sheet.frame), bool)
@@ -98,9 +108,10 @@ def _read_places(sheet: Sheet, roles: Mapping[str, str], dayfirst: bool | None) 
         sheet.refuse(roles[role], ~readable[keep] & caught, remedy)
 
     places: dict[str, Any] = {role: time[keep].astype(np.int64) for role, time in clocks.items()}
-    places |= {
-        role: labels(sheet, roles[role], sheet.frame[roles[role]]) for role in {"trip", "site"} & {*roles}
-    }
+    for role, key in roles.items():
+        if role in ("trip", "site"):
+            sheet.refuse(key, matches(sheet.frame[key], _SPREADSHEET_ERROR), "Correct the formula behind it.")
+            places[role] = labels(sheet, key, sheet.frame[key])
     if "site" in places:
         if (count := len(places["site"].cat.categories)) > MOST_SITES:
             raise InputError(
@@ -169,14 +180,18 @@ def _read_covariates(
         if key not in roles.values():
             column = typed(sheet, key)
             name = key
-            while name in ROLES or name in taken or name in covariates:
+            while (
+                name in taken
+                or name in covariates
+                or (name in ROLES and (name != "year" or "date" not in taken))
+            ):
                 name += "_unused"
             covariates[name] = labels(sheet, key, column) if is_text(column) else column
     return covariates
 
 
 def _check_sequence(sheet: Sheet, table: pd.DataFrame, roles: Mapping[str, str]) -> None:
-    clock = next((role for role in ("step", "date", "year") if role in roles), None)
+    clock = next((role for role in CLOCKS if role in roles), None)
     if clock is None:
         return
     codes, steps = table["trip"].array.codes, table["step"].to_numpy()

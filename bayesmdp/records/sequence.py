@@ -8,16 +8,20 @@ import pandas as pd
 
 from bayesmdp.core.arrays import Ints
 from bayesmdp.records.cells import as_text_cells
-from bayesmdp.records.labels import in_natural_order
+from bayesmdp.records.labels import in_natural_order, reordered
+
+# The first of these that the records have tells their time.
+CLOCKS = ("step", "date", "year")
 
 
 def in_sequence(columns: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
     """The tidy table of checked `columns`: sorted, with a trip, a site and steps from 0. It keeps its `index`."""
     given = pd.DataFrame(dict(columns), index, copy=False)
-    clock = next((given[name] for name in ("step", "date", "year") if name in given), None)
-    time = None if clock is None else _whole_units(clock)
-    trip = _labelled(given, "trip", "1")
-    trip = _ordered_trips(trip, _whole_units(given["date"]) if "date" in given else None, time is not None)
+    clocks = {name: _whole_units(given[name]) for name in CLOCKS[:2] if name in given}
+    time = next(iter(clocks.values()), None)
+    if time is None and "year" in given:
+        time = _whole_units(given["year"])
+    trip = _ordered_trips(_labelled(given, "trip", "1"), clocks.get("date"), time is not None)
     table = pd.DataFrame(
         {"trip": trip, "step": 0 if time is None else time, "site": _labelled(given, "site", "site")}
         | {"catch": given["catch"].astype(float)}
@@ -48,7 +52,9 @@ def _order(codes: Ints, time: Ints | None) -> Ints:
 
 
 def _whole_units(clock: pd.Series) -> Ints:
-    return clock.to_numpy("datetime64[D]" if clock.dtype.kind == "M" else None).astype(np.int64, copy=False)
+    if clock.dtype.kind == "M":
+        return clock.to_numpy("datetime64[s]").view(np.int64) // 86_400
+    return clock.to_numpy(np.int64)
 
 
 def _labelled(given: pd.DataFrame, name: str, default: str) -> pd.Series:
@@ -60,24 +66,13 @@ def _labelled(given: pd.DataFrame, name: str, default: str) -> pd.Series:
 def _ordered_trips(trip: pd.Series, days: Ints | None, is_timed: bool) -> pd.Series:
     """Trips by their first date. Without dates they stay as listed, unless their timed rows are shuffled."""
     codes = trip.array.codes
-    blocks = codes[np.flatnonzero(np.diff(codes, prepend=-2))]
+    blocks = np.append(codes[:1], codes[1:][codes[1:] != codes[:-1]])
     listed = pd.unique(blocks)
-    trip = _reordered(trip, listed)
+    trip = reordered(trip, listed)
     if is_timed and len(blocks) > len(listed):
         trip = in_natural_order(trip)
-    if days is not None:
+    if days is not None and len(listed) > 1:
         first_day = np.full(len(listed), days.max())
         np.minimum.at(first_day, trip.array.codes, days)
-        trip = _reordered(trip, np.argsort(first_day, kind="stable"))
+        trip = reordered(trip, np.argsort(first_day, kind="stable"))
     return trip
-
-
-def _reordered(trip: pd.Series, order: Ints) -> pd.Series:
-    names = trip.cat.categories
-    if np.array_equal(order, np.arange(len(names))):
-        return trip
-    places = np.zeros(len(names), trip.array.codes.dtype)
-    places[order] = np.arange(len(order))
-    return pd.Series(
-        pd.Categorical.from_codes(places.take(trip.array.codes), names[order], validate=False), trip.index
-    )

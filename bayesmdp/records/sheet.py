@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesmdp.core.arrays import Bools
 from bayesmdp.core.errors import InputError
-from bayesmdp.records.cells import as_cells, cell_text, header_key, tidy
+from bayesmdp.records.cells import cell_text, header_key, tidy
 
 
 @dataclass
@@ -41,16 +41,12 @@ class Sheet:
 
     @classmethod
     def under(cls, header: Sequence[Any], body: pd.DataFrame, name: str, form: str) -> "Sheet":
-        """The sheet whose columns `header` names. Nameless empty columns are not part of it."""
-        columns: dict[str, pd.Series] = {}
-        headers = {}
-        for place, (written, (_, column)) in enumerate(zip(header, body.items(), strict=True), 1):
-            cells, key = as_cells(column), header_key(written)
-            if key or cells.notna().any():
-                key = key or f"column_{place}"
-                key = f"{key}__{place}" if key in columns else key
-                columns[key], headers[key] = cells, tidy(cell_text(written)) or key
-        return cls(name, pd.DataFrame(columns, body.index, copy=False), headers, form)
+        """The sheet whose columns `header` names, with its cells still as they were parsed."""
+        headers: dict[str, str] = {}
+        for place, written in enumerate(header, 1):
+            key = header_key(written) or f"column_{place}"
+            headers[f"{key}__{place}" if key in headers else key] = tidy(cell_text(written))
+        return cls(name, body.set_axis(list(headers), axis=1), headers, form)
 
     def leave_out(self, rows: Bools, reason: str) -> None:
         if rows.any():
@@ -89,8 +85,12 @@ def known_names(row: Sequence[Any], expected: Collection[str]) -> set[str]:
 def header_row(rows: Sequence[Sequence[Any]], expected: Collection[str]) -> int:
     """The first row with the most `expected` names, and of those the fullest."""
 
+    first_words = re.compile("|".join(re.escape(name.split("_")[0]) for name in expected) or "$^")
+
     def likeness(row: Sequence[Any]) -> tuple[int, int]:
-        filled = [cell for cell in row if cell_text(cell).strip()]
-        return len(known_names([cell for cell in filled if isinstance(cell, str)], expected)), len(filled)
+        filled = [cell for cell in row if not isinstance(cell, str) or cell.strip()]
+        texts = [cell for cell in filled if isinstance(cell, str)]
+        may_name = first_words.search(tidy(" ".join(texts)).casefold())
+        return len(known_names(texts, expected)) if may_name else 0, len(filled)
 
     return max(range(len(rows)), key=lambda at: likeness(rows[at]))

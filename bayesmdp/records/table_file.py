@@ -9,11 +9,12 @@ import pandas as pd
 
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.local_files import as_text, read_bytes
-from bayesmdp.records.cells import header_key, is_text, spread
+from bayesmdp.records.cells import as_cells, header_key, is_text, spread
+from bayesmdp.records.dates import without_time
 from bayesmdp.records.delimited import read_delimited
 from bayesmdp.records.limits import check_size
 from bayesmdp.records.numbers import typed
-from bayesmdp.records.sheet import Sheet
+from bayesmdp.records.sheet import Sheet, known_names
 from bayesmdp.records.workbook import is_workbook, read_workbook
 
 
@@ -31,14 +32,18 @@ def read_cells(
     source: Any,
     expected: Collection[str],
     labels: Collection[str] = (),
+    dates: Collection[str] = (),
     *,
     decimal: str | None = None,
     sheet_name: str | None = None,
 ) -> Sheet:
-    """The cells under the header, without empty rows. The columns `labels` keep their spelling, as in 007."""
+    """The cells under the header, without empty rows.
+
+    The columns `labels` keep their spelling, as in 007, and the columns `dates` lose their time of day.
+    """
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ",", not {decimal!r}.')
-    expected, labels = set(map(header_key, expected)), set(map(header_key, labels))
+    expected, labels, dates = (set(map(header_key, names)) for names in (expected, labels, dates))
     if isinstance(source, pd.DataFrame | pd.Series | Mapping):
         sheet = _from_memory(source)
     elif not isinstance(source, str | os.PathLike):
@@ -48,6 +53,7 @@ def read_cells(
     else:
         sheet = read_delimited(as_text(content, str(source)), str(source), expected, labels, decimal)
     sheet.decimal = decimal
+    _tidy_columns(sheet, dates)
     sheet.leave_out(_empty_rows(sheet.frame), "empty")
     sheet.leave_out(_repeated_headers(sheet), "the header again")
     if sheet.frame.empty:
@@ -68,6 +74,17 @@ def _from_memory(source: pd.DataFrame | pd.Series | Mapping[str, Any]) -> Sheet:
     if frame.index.dtype.kind != "i" or not frame.index.is_unique:
         frame = frame.reset_index(drop=True)
     return Sheet.under(list(frame.columns), frame, "The table", "a DataFrame")
+
+
+def _tidy_columns(sheet: Sheet, dates: Collection[str]) -> None:
+    """Nameless empty columns are no part of the table."""
+    columns = {}
+    for key, header in list(sheet.headers.items()):
+        column = sheet.frame[key]
+        cells = as_cells(without_time(column) if known_names([header], dates) else column)
+        if sheet.headers.pop(key) or cells.notna().any():
+            columns[key], sheet.headers[key] = cells, header or key
+    sheet.frame = pd.DataFrame(columns, sheet.frame.index, copy=False)
 
 
 def _empty_rows(frame: pd.DataFrame) -> np.ndarray:

@@ -42,8 +42,10 @@ def read_workbook(content: bytes, name: str, expected: Collection[str], wanted: 
         raise InputError(f"{name} is empty.")
     tops = {title: header_row(rows[:HEAD_LINES], expected) for title, rows in sheets.items()}
     known = {title: len(known_names(sheets[title][at], expected)) for title, at in tops.items()}
-    title, *rivals = (title for title in sheets if known[title] == max(known.values()))
-    if rivals and known[title]:
+    title = max(known, key=known.__getitem__)
+    if rivals := [
+        other for other in sheets if other != title and known[other] >= min(max(known[title], 1), 2)
+    ]:
         raise InputError(
             f"{name} has records on the sheets {in_words([title, *rivals])}. "
             f"Put them on one sheet, or choose one with sheet={title!r}."
@@ -66,7 +68,7 @@ def _load(content: bytes, name: str, wanted: str | None) -> dict[str, Rows]:
         raise InputError(f"{name} has no sheet {wanted!r}. It has {in_words(book.sheet_names)}.")
     sheets, cells = {}, 0
     for title in book.sheet_names if wanted is None else [wanted]:
-        if (page := book.get_sheet_by_name(title)).end is not None:
+        if (page := book.get_sheet_by_name(title, load_merged_cells=True)).end is not None:
             height, width = page.end[0] + 1, page.end[1] + 1
             check_size(name, height, width, MOST_WORKBOOK_CELLS - cells)
             cells += height * width

@@ -38,17 +38,13 @@ class Rows(NamedTuple):
         else:
             columns, starts = (_unsigned(array) for array in (transition.indices, transition.indptr))
             moves = transition.data, columns, starts
-        views = [np.ascontiguousarray(array).view() for array in (*moves, reward.reshape(-1), available)]
-        for view in views:
-            view.flags.writeable = False
-        return cls(*views)
+        return cls(*map(read_only, (*moves, reward.reshape(-1), available)))
 
     def draw(self, which: int) -> Rows:
         """The rows of one draw of an ensemble."""
         count = self.available.size
         starts = self.starts[which * count : (which + 1) * count + 1]
-        entries, own_starts = slice(starts[0], starts[-1]), starts - starts[0]
-        own_starts.flags.writeable = False
+        entries, own_starts = slice(starts[0], starts[-1]), read_only(starts - starts[0])
         reward = self.reward[which * count : (which + 1) * count]
         return Rows(self.chances[entries], self.columns[entries], own_starts, reward, self.available)
 
@@ -59,6 +55,13 @@ class Rows(NamedTuple):
         if not len(self.columns):
             return self.chances.reshape(shape)
         return sp.csr_array((self.chances, self.columns.view(np.int32), self.starts.view(np.int32)), shape)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view of the one type that kernels are compiled for."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return view
 
 
 def _unsigned(array: np.ndarray) -> np.ndarray:

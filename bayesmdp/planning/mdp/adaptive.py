@@ -4,81 +4,82 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from bayesmdp.core.arrays import Floats
+from bayesmdp.planning.mdp import ordered
 from bayesmdp.planning.mdp.bellman import Bellman
-from bayesmdp.planning.mdp.methods import follow_policy, policy_iteration
-from bayesmdp.planning.mdp.ordered import OrderedSweeps
+from bayesmdp.planning.mdp.methods import exact_value
 from bayesmdp.planning.mdp.run import Run
 
-_WINDOW = 4
-_MOST_POLICY_SWEEPS = 120
-_FEWEST_ORDERED_SWEEPS = 8
-# Plain sweeps are left to finish the job if the discount alone promises that this many will.
-_SHORT_JOB = 400
+_WINDOW = 3
+_MOST_POLICY_SWEEPS = 300
+_SWEEPS_IN_A_ROUND = 24
 
 
 class Adaptive:
-    """Three ways forward, each taken only when the cheaper ones before it stall.
+    """Four ways forward, each taken only when those before it fail.
 
     1. Where states mix fast, the span of the changes collapses under a few sweeps of the present policy.
-    2. Where value has to travel, as on a grid, ordered sweeps carry it.
-    3. Where it only diffuses, the policy is evaluated exactly. Ordered sweeps go between the evaluations,
-       for about as long as one of those takes, so neither can waste much more than half of the time.
+    2. Where the policy has few or short-range cycles, its exact value is cheap.
+    3. Where value has to travel, as on a grid, sweeps in the right order carry it.
+    4. Where it only diffuses, a general linear solver finds it.
 
     Every choice depends on the numbers alone, and not on the clock or the threads.
     """
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._ordered: OrderedSweeps | None = None
-        self._mixes: bool | None = None
-        self._evaluations = 0
+        self._mixes, self._is_cheap, self._diffuses = True, True, False
+        self._spans: list[float] = []
 
-    def __call__(self, bellman: Bellman, goal: float) -> Floats:
-        if self._ordered is None:
-            if self._run.iterations < 30 and (value := self._follow(bellman, goal)) is not None:
-                return value
-            self._ordered = OrderedSweeps(bellman.rows, bellman.discount)
-        elif self._evaluations or bellman.span > 30 * goal:
-            self._evaluations += 1
-        if self._evaluations or self._mixes:
-            value = policy_iteration(bellman, goal)
+    def __call__(self, bellman: Bellman, goal: float) -> None:
+        self._spans.append(bellman.span)
+        stalls = len(self._spans) > _WINDOW and bellman.span > self._spans[-1 - _WINDOW] / 3
+        self._mixes = self._mixes and not stalls and self._follow(bellman, goal)
+        if self._mixes:
+            return
+        if not len(bellman.rows.columns):
+            bellman.back_up(exact_value(bellman))
+        elif self._is_cheap and (value := ordered.value_if_cheap(bellman)) is not None:
+            # Few changes may be a front that moves by one state an iteration.
+            if bellman.changes < bellman.n_states / 50 and len(self._spans) > 1:
+                ordered.improve_both_ways(bellman, value)
+            bellman.back_up(value)
+        else:
+            self._is_cheap = False
+            bellman.back_up(self._rounds(bellman, goal))
+
+    def _follow(self, bellman: Bellman, goal: float) -> bool:
+        """Sweep the present policy and back up, unless the sweeps do little better than the discount."""
+        value, followed = bellman.value.copy(), bellman.backed_up.copy()
+        bellman.packing.hold(bellman.policy)
+        # A policy that is still changing in many states is not worth evaluating closely.
+        share = bellman.changes / bellman.n_states
+        target = max(goal / 2, bellman.span * min(0.2, share))
+        spans, slow = [bellman.span], (0.97 * bellman.discount) ** _WINDOW
+        while len(spans) == 1 or (
+            target < spans[-1] and len(spans) < _MOST_POLICY_SWEEPS and not self._run.is_late
+        ):
+            value, followed = followed, value
+            spans.append(bellman.packing.follow(value, followed))
+            if len(spans) > _WINDOW + 2 and spans[-1] > max(slow * spans[-1 - _WINDOW], 2 * target):
+                return False
+        bellman.back_up(value, followed)
+        return True
+
+    def _rounds(self, bellman: Bellman, goal: float) -> Floats:
+        """Raise a lower bound on the optimum, for about as long as a sparse factorisation of a grid takes."""
+        rounds = 6 + int(math.sqrt(bellman.n_states) / 8)
+        if self._diffuses:
+            value, rounds = exact_value(bellman), rounds // 4
         else:
             value = bellman.backed_up + bellman.low * bellman.discount / (1 - bellman.discount)
-        for _ in range(self._ordered_sweeps(bellman, self._ordered, goal)):
-            if self._ordered.sweep(value) <= goal or self._run.is_late:
+        change = bellman.span
+        for _ in range(rounds):
+            stalls = ordered.follow_downhill(bellman, value, _SWEEPS_IN_A_ROUND, max(goal / 4, change / 1000))
+            change = ordered.improve_both_ways(bellman, value)
+            if change <= goal or self._run.is_late:
+                return value
+            if stalls and bellman.discount > 0.97:
                 break
+        self._diffuses = True
         return value
-
-    def _follow(self, bellman: Bellman, goal: float) -> Floats | None:
-        """Sweeps of the present policy, or None if they do no better than the discount."""
-        value, spare = bellman.backed_up.copy(), np.empty(bellman.n_states)
-        # A policy that is still changing in many states is not worth evaluating closely.
-        target = max(goal / 2, bellman.span * min(0.1, bellman.changes / bellman.n_states))
-        spans, slow = [bellman.span], (0.96 * bellman.discount) ** _WINDOW
-        while spans[-1] > target and len(spans) <= _MOST_POLICY_SWEEPS and not self._run.is_late:
-            spans.append(follow_policy(bellman, value, spare))
-            value, spare = spare, value
-            if len(spans) > 2 * _WINDOW and spans[-1] > max(slow * spans[-1 - _WINDOW], 2 * target):
-                if self._mixes is None:
-                    self._mixes = bool(
-                        np.std(value - spare) < slow**4 * np.std(bellman.backed_up - bellman.value)
-                    )
-                return None
-        return value
-
-    def _ordered_sweeps(self, bellman: Bellman, ordered: OrderedSweeps, goal: float) -> int:
-        if self._mixes:
-            return 0
-        n_states, rows = bellman.n_states, bellman.rows
-        branching = len(rows.chances) / len(rows.reward) - 1
-        if not len(rows.columns):
-            return 2 + n_states // (30 * bellman.q.shape[1])
-        # What a sparse factorisation costs, in sweeps, on a grid of this width.
-        count = _FEWEST_ORDERED_SWEEPS + int(min(ordered.width, math.sqrt(n_states)) * min(branching, 2))
-        if self._evaluations:
-            return max(_FEWEST_ORDERED_SWEEPS, count // 4)
-        promised = math.log(goal / bellman.span) / math.log(bellman.discount)
-        return max(4 * _FEWEST_ORDERED_SWEEPS, count, int(promised) if promised < _SHORT_JOB else 0)

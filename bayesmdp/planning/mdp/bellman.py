@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.core.kernels import kernel
+from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.core.parallel import in_threads
-from bayesmdp.policies.table.criteria import step_rounding, thread_grain
-from bayesmdp.policies.table.kernels import row_mean
+from bayesmdp.planning.mdp.packing import Packing
+from bayesmdp.policies.table.criteria import OVERFLOW, step_rounding, thread_grain
+from bayesmdp.policies.table.kernels import row_worth
 from bayesmdp.problems.rows import Rows
-
-OVERFLOW = "The values overflow double precision. Scale the rewards down."
 
 
 class Bellman:
@@ -38,17 +38,23 @@ class Bellman:
         self.policy = np.zeros(self.n_states, np.intp)
         self.value, self.backed_up = np.zeros((2, self.n_states))
         self.noise = 0.0
-        self._sweep(0.0, math.inf)
+        self._sweep(0.0, math.inf, False)
 
     @property
     def span(self) -> float:
         return self.high - self.low
 
-    def back_up(self, value: Floats) -> None:
-        """Back up `value`, which is copied."""
+    @cached_property
+    def packing(self) -> Packing:
+        return Packing(self.rows, self.discount)
+
+    def back_up(self, value: Floats, followed: Floats | None = None) -> None:
+        """Back up `value`, which is copied. `followed` is one step of `policy` before it, if that is known."""
         rise, size = move(self.value, value)
         self.noise = step_rounding(self.rows) * size
-        self._sweep(self.discount, self.discount * rise + self.noise)
+        if followed is not None:
+            self.backed_up = followed
+        self._sweep(self.discount, self.discount * rise + self.noise, followed is not None)
 
     def first_best(self, slack: float) -> Ints:
         """`[s]`: the first action that comes within `slack` of the best."""
@@ -56,8 +62,8 @@ class Bellman:
         first_best(self.q, self.backed_up, slack, policy)
         return policy
 
-    def _sweep(self, discount: float, rise: float) -> None:
-        settings = (discount, rise, self.margin + 8 * self.noise, 2 * self.noise)
+    def _sweep(self, discount: float, rise: float, is_followed: bool) -> None:
+        settings = (discount, rise, self.margin + 8 * self.noise, 2 * self.noise, is_followed)
         arrays = self.value, self.q, self.policy, self.backed_up
         parts = in_threads(
             lambda *states: sweep(self.rows, 0, *settings, *arrays, *states),
@@ -70,7 +76,7 @@ class Bellman:
             raise InputError(OVERFLOW)
 
 
-@kernel
+@bare_kernel
 def sweep(
     rows: Rows,
     draw: int,
@@ -78,6 +84,7 @@ def sweep(
     rise: float,
     margin: float,
     keep: float,
+    is_followed: bool,
     value: Floats,
     q: Floats,
     policy: Ints,
@@ -88,28 +95,31 @@ def sweep(
     """Back up the states from `first` to `last`. Returns the least and greatest change, and the policy's changes.
 
     No entry of `q` can have risen by more than `rise` since the last sweep. An action that must therefore
-    still be `margin` short of the present one is not read, which spares most of the work.
+    still be `margin` short of the present one is not read, which spares most of the work. If `is_followed`,
+    `backed_up` already holds the present action's worth.
     """
-    chances, columns, starts, reward, available = rows
+    reward, available = rows.reward, rows.available
     n_states, n_actions = available.shape
     low, high, changes = np.inf, -np.inf, 0
     for state in range(np.uint64(first), np.uint64(last)):
-        base, present = (draw * n_states + np.int64(state)) * n_actions, policy[state]
-        held = reward[base + present] if available[state, present] else -np.inf
-        if discount > 0:
-            held += discount * row_mean(chances, columns, starts, base + present, value)
+        base, present = (draw * n_states + np.int64(state)) * n_actions, np.uint64(policy[state])
+        held = backed_up[state]
+        if not is_followed:
+            row = base + np.int64(present)
+            held = row_worth(rows, row, discount, value) if discount > 0 else reward[row]
+            held = held if available[state, present] else -np.inf
         best, choice = held, present
-        for action in range(n_actions):
-            worth = q[state, action] + rise
-            if action == present:
-                worth = held
-            elif not worth < best - margin:
-                worth = reward[base + action] if available[state, action] else -np.inf
-                if discount > 0:
-                    worth += discount * row_mean(chances, columns, starts, base + action, value)
+        q[state, present] = -np.inf
+        for action in range(np.uint64(n_actions)):
+            worth = q[state, action] + rise if rise < np.inf else rise
+            if not worth < best - margin:
+                row = base + np.int64(action)
+                worth = row_worth(rows, row, discount, value) if discount > 0 else reward[np.uint64(row)]
+                worth = worth if available[state, action] else -np.inf
                 choice = action if worth > best else choice
                 best = max(best, worth)
             q[state, action] = worth
+        q[state, present] = held
         changed = best > held + keep
         policy[state] = choice if changed else present
         changes += changed
@@ -118,22 +128,7 @@ def sweep(
     return low, high, changes
 
 
-@kernel
-def follow(
-    rows: Rows, draw: int, discount: float, policy: Ints, value: Floats, result: Floats, first: int, last: int
-) -> tuple[float, float]:
-    """One step of `policy` before `value`. Returns the least and greatest change."""
-    chances, columns, starts, reward, available = rows
-    n_states, n_actions = available.shape
-    low, high = np.inf, -np.inf
-    for state in range(np.uint64(first), np.uint64(last)):
-        row = (draw * n_states + np.int64(state)) * n_actions + policy[state]
-        result[state] = reward[np.uint64(row)] + discount * row_mean(chances, columns, starts, row, value)
-        low, high = min(low, result[state] - value[state]), max(high, result[state] - value[state])
-    return low, high
-
-
-@kernel
+@bare_kernel
 def move(value: Floats, target: Floats) -> tuple[float, float]:
     """Copy `target` into `value`. Returns the greatest rise, and the largest size of an entry."""
     rise, size = -np.inf, 0.0
@@ -143,7 +138,7 @@ def move(value: Floats, target: Floats) -> tuple[float, float]:
     return rise, size
 
 
-@kernel
+@bare_kernel
 def first_best(q: Floats, best: Floats, slack: float, policy: Ints) -> None:
     """Ties go to the first action, in every method."""
     for state in range(len(q)):
@@ -153,7 +148,7 @@ def first_best(q: Floats, best: Floats, slack: float, policy: Ints) -> None:
         policy[state] = choice
 
 
-@kernel
+@bare_kernel
 def certify(
     low: float, high: float, size: float, rounding: float, discount: float, tol: float
 ) -> tuple[float, float, float]:

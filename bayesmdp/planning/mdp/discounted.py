@@ -9,11 +9,11 @@ import numpy as np
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.planning.mdp.adaptive import Adaptive
-from bayesmdp.planning.mdp.bellman import OVERFLOW, Bellman, certify
+from bayesmdp.planning.mdp.bellman import Bellman, certify
 from bayesmdp.planning.mdp.methods import STEPS
 from bayesmdp.planning.mdp.run import Answer, Run
 from bayesmdp.planning.mdp.small import solve_small
-from bayesmdp.policies.table.criteria import step_rounding, thread_grain
+from bayesmdp.policies.table.criteria import OVERFLOW, step_rounding, thread_grain
 from bayesmdp.policies.table.kernels import SMALL
 from bayesmdp.problems.rows import Rows
 
@@ -64,7 +64,10 @@ def _iterate(rows: Rows, discount: float, method: str, run: Run) -> Answer:
         run.record(change, error, bellman.changes, bellman.q if keeps_q else bellman.backed_up)
         doubt = reach * bellman.span
         if max(error, 2 * doubt) <= run.tol:
-            in_doubt = doubt > slack and (bellman.first_best(slack) != bellman.first_best(doubt)).any()
+            in_doubt = (
+                doubt > max(slack, 8 * reach * bellman.noise)
+                and (bellman.first_best(slack) != bellman.first_best(doubt)).any()
+            )
             if not in_doubt:
                 break
         # Near the rounding of a backup, or with an exact evaluation repeated, more work changes nothing.
@@ -75,7 +78,7 @@ def _iterate(rows: Rows, discount: float, method: str, run: Run) -> Answer:
         least_span = min(least_span, bellman.span)
         if run.is_over or not doubt or bellman.span <= bellman.noise or idle > _MOST_IDLE_ITERATIONS:
             break
-        goal = max((slack if in_doubt else run.tol / 2) / reach, bellman.noise)
-        bellman.back_up(step(bellman, goal))
+        goal = max((slack if in_doubt else run.tol / 2) / reach, 2 * bellman.noise)
+        step(bellman, goal)
     value = bellman.backed_up + shift
     return Answer(value, value, bellman.first_best(slack), error)

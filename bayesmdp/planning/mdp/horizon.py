@@ -10,9 +10,9 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.kernels import kernel
 from bayesmdp.core.parallel import in_threads
-from bayesmdp.planning.mdp.bellman import OVERFLOW, first_best, move, sweep
+from bayesmdp.planning.mdp.bellman import first_best, move, sweep
 from bayesmdp.planning.mdp.run import Answer, Run
-from bayesmdp.policies.table.criteria import step_rounding, thread_grain
+from bayesmdp.policies.table.criteria import OVERFLOW, step_rounding, thread_grain
 from bayesmdp.problems.rows import Rows
 
 MOST_DECISIONS = 5 * 10**8
@@ -72,7 +72,7 @@ def _induct(
     """Solve the `steps` steps before step `left`, and return the largest size that a value reaches."""
     n_states = len(rows.available)
     q, policy = np.zeros(rows.available.shape), np.zeros(n_states, np.intp)
-    largest, zero = 0.0, first - first
+    largest, zero, never = 0.0, first - first, first < 0
     for draw in range(first, last):
         value, ahead = values[draw], later[draw]
         for step in range(left - 1, left - 1 - steps, -1):
@@ -80,7 +80,7 @@ def _induct(
             slack = 8 * rounding * size
             rise = discount * rise + slack if step < left - 1 else np.inf
             low, high, _ = sweep(
-                rows, draw, discount, rise, slack, 0.0, ahead, q, policy, value, zero, n_states
+                rows, draw, discount, rise, slack, 0.0, never, ahead, q, policy, value, zero, n_states
             )
             first_best(q, value, slack, actions[draw, step])
             largest = max(largest, size + max(high, -low))

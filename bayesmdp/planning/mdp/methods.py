@@ -1,4 +1,4 @@
-"""The textbook methods. Each says which values to back up next, given the latest backup."""
+"""The textbook methods. Each takes the latest backup one iteration further."""
 
 from __future__ import annotations
 
@@ -7,21 +7,34 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.core.parallel import in_threads
-from bayesmdp.planning.mdp.bellman import Bellman, follow
-from bayesmdp.policies.table.criteria import thread_grain
+from bayesmdp.planning.mdp.bellman import Bellman
 
 # The latest backup, and the span of the changes at which the caller will be content.
-type Step = Callable[[Bellman, float], Floats]
+type Step = Callable[[Bellman, float], None]
 
 POLICY_SWEEPS = 20
 
 
-def value_iteration(bellman: Bellman, goal: float) -> Floats:
-    return bellman.backed_up
+def value_iteration(bellman: Bellman, goal: float) -> None:
+    bellman.back_up(bellman.backed_up)
 
 
-def policy_iteration(bellman: Bellman, goal: float) -> Floats:
+def policy_iteration(bellman: Bellman, goal: float) -> None:
+    bellman.back_up(exact_value(bellman))
+
+
+def modified_policy_iteration(bellman: Bellman, goal: float) -> None:
+    value, followed = np.empty(bellman.n_states), bellman.backed_up
+    bellman.packing.hold(bellman.policy)
+    for _ in range(POLICY_SWEEPS + 1):
+        value, followed = followed, value
+        if bellman.packing.follow(value, followed) < goal / 2:
+            break
+    bellman.back_up(value, followed)
+
+
+def exact_value(bellman: Bellman) -> Floats:
+    """`[s]`: the value of the present policy."""
     from bayesmdp.policies.table.chain import within_precision
     from bayesmdp.policies.table.linear import LinearSystem, identity_minus
 
@@ -29,27 +42,6 @@ def policy_iteration(bellman: Bellman, goal: float) -> Floats:
     system = identity_minus(bellman.rows.matrix[taken], bellman.discount)
     with within_precision():
         return LinearSystem(system).solve(bellman.rows.reward[taken])
-
-
-def modified_policy_iteration(bellman: Bellman, goal: float) -> Floats:
-    value, spare = bellman.backed_up.copy(), np.empty(bellman.n_states)
-    for _ in range(POLICY_SWEEPS):
-        span = follow_policy(bellman, value, spare)
-        value, spare = spare, value
-        if span < goal / 2:
-            break
-    return value
-
-
-def follow_policy(bellman: Bellman, value: Floats, result: Floats) -> float:
-    """Fill `result` with one step of the present policy before `value`, and return the span of the changes."""
-    rows = bellman.rows
-    parts = in_threads(
-        lambda *states: follow(rows, 0, bellman.discount, bellman.policy, value, result, *states),
-        len(value),
-        grain=thread_grain(rows, len(value)) * bellman.q.shape[1],
-    )
-    return max(high for _, high in parts) - min(low for low, _ in parts)
 
 
 # Q-value iteration takes the steps of value iteration, but computes and keeps every entry of q.

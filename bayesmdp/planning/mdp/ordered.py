@@ -1,96 +1,119 @@
-"""Gauss-Seidel sweeps, which carry value across a whole chain or grid at once if they run the right way."""
+"""Work on a sparse MDP in an order that lets value cross a whole chain or grid at once."""
 
 from __future__ import annotations
 
-from itertools import product
-
 import numpy as np
 
-from bayesmdp.core.arrays import Floats
-from bayesmdp.core.kernels import kernel
-from bayesmdp.policies.table.kernels import row_mean
+from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.kernels import bare_kernel
+from bayesmdp.planning.mdp.bellman import Bellman
+from bayesmdp.policies.table.kernels import eliminate, follow
 from bayesmdp.problems.rows import Rows
 
-_SAMPLED_STATES = 63
 
+def value_if_cheap(bellman: Bellman) -> Floats | None:
+    """The policy's exact value, if that costs about as little as a few backups.
 
-class OrderedSweeps:
-    """Sweeps that raise a lower bound on the optimum in place.
-
-    The states are read as the lines of a grid, as wide as the usual jump in state number. Each way through
-    that grid is tried in turn, and the one that gained the most is then repeated.
+    States that lie on no cycle follow from their successors, and the others are eliminated. That suits
+    deterministic problems, chains, queues and stocks.
     """
-
-    def __init__(self, rows: Rows, discount: float) -> None:
-        self._rows, self._discount = rows, discount
-        self.width = _usual_jump(rows)
-        ways = product((1, -1), (1, -1) if 1 < self.width < len(rows.available) / 4 else (0,))
-        self._gains = {(lines, along or lines): 0.0 for lines, along in ways}
-        self._count = 0
-
-    def sweep(self, value: Floats) -> float:
-        """Returns the greatest change."""
-        ways, turn = list(self._gains), self._count % (8 * len(self._gains))
-        way = ways[turn] if turn < len(ways) else max(ways, key=self._gains.__getitem__)
-        width = self.width if len(ways) > 2 else len(value)
-        gain, greatest = sweep_in_order(self._rows, 0, self._discount, value, width, *way)
-        self._gains[way] = gain
-        self._count += 1
-        return greatest
+    rows, n_states = bellman.rows, bellman.n_states
+    order, ends = np.zeros(n_states, np.intp), np.zeros(n_states + 1, np.intp)
+    core = _cycles_first(rows, bellman.policy, order, ends)
+    taken, ordered = bellman.packing.in_order(bellman.policy, order), np.zeros(n_states)
+    scratch, most_work = np.empty(core + len(rows.chances) // 4 + 200_000), 20.0 * len(rows.chances) + 5e6
+    if not eliminate(taken, 1.0, ordered[:core], scratch, ends, most_work):
+        return None
+    follow(taken, 1.0, ordered, ordered, core, n_states)
+    value = np.empty(n_states)
+    value[order] = ordered
+    return value
 
 
-def _usual_jump(rows: Rows) -> int:
-    """The median, over some states, of the furthest step in state number that is not to a hub."""
-    n_states, n_actions = rows.available.shape
-    if not len(rows.columns):
-        return n_states
-    states = np.linspace(0, n_states - 1, _SAMPLED_STATES + 2).astype(int)[1:-1]
-    reached = [
-        np.unique(rows.columns[rows.starts[s * n_actions] : rows.starts[(s + 1) * n_actions]]) for s in states
-    ]
-    hubs = set(reached[0]) & set(reached[-1])
-    jumps = [
-        max((abs(int(t) - s) for t in ends[[0, -1]] if t not in hubs), default=1)
-        for s, ends in zip(states, reached, strict=True)
-    ]
-    return max(1, int(np.median(jumps)))
+def follow_downhill(bellman: Bellman, value: Floats, sweeps: int, goal: float) -> bool:
+    """Sweep the policy over `value` in place, from the best states to the worst, as a good policy climbs.
 
-
-@kernel
-def sweep_in_order(
-    rows: Rows, draw: int, discount: float, value: Floats, width: int, lines: int, along: int
-) -> tuple[float, float]:
-    """Returns the sum and the greatest of the changes. `lines` and `along` are directions, 1 or -1.
-
-    Each action is repeated for as long as it stays put, so an absorbing state gets its value at once.
+    Returns whether all states were still rising together at the end. More sweeps are then of little use.
     """
+    # One sort of whole numbers: the height in single precision, and below it the state.
+    keys = (
+        (value - (value.min() - 1e-7 * np.abs(value).max()))
+        .astype(np.float32)
+        .view(np.int32)
+        .astype(np.int64)
+    )
+    keys *= -(2**32)
+    keys += np.arange(len(value))
+    keys.sort()
+    order = np.bitwise_and(keys, 2**32 - 1, out=keys)
+    taken, ordered = bellman.packing.in_order(bellman.policy, order), value[order]
+    for _ in range(sweeps):
+        low, high = follow(taken, 1.0, ordered, ordered, 0, len(value))
+        if high <= goal:
+            break
+    value[order] = ordered
+    return high > goal and low > high / 10
+
+
+def improve_both_ways(bellman: Bellman, value: Floats) -> float:
+    """Back up `value` and the policy in place, from the last state and then from the first.
+
+    Returns the greatest change on the second way.
+    """
+    return [_improve(bellman.rows, bellman.discount, value, bellman.policy, way) for way in (-1, 1)][-1]
+
+
+@bare_kernel
+def _improve(rows: Rows, discount: float, value: Floats, policy: Ints, way: int) -> float:
+    """Each action is repeated for as long as it stays put, so a lazy chain is crossed as fast as any."""
     chances, columns, starts, reward, available = rows
     n_states, n_actions = available.shape
-    n_lines, gain, greatest = (n_states + width - 1) // width, 0.0, 0.0
-    for count in range(n_lines):
-        begin = width * (count if lines > 0 else n_lines - 1 - count)
-        end = min(begin + width, n_states)
-        for offset in range(end - begin):
-            state = np.uint64(begin + offset if along > 0 else end - 1 - offset)
-            old, best = value[state], -np.inf
-            row = np.uint64((draw * n_states + np.int64(state)) * n_actions)
-            for action in range(np.uint64(n_actions)):
-                start, stop = np.uint64(starts[row + action]), np.uint64(starts[row + action + np.uint64(1)])
-                ahead, stay = 0.0, 0.0
-                if len(columns):
-                    for entry in range(start, stop):
-                        ahead += chances[entry] * value[columns[entry]]
-                        stay += chances[entry] if columns[entry] == state else 0.0
-                else:
-                    ahead, stay = (
-                        row_mean(chances, columns, starts, np.int64(row + action), value),
-                        chances[start + state],
-                    )
-                change = reward[row + action] + discount * ahead - old
-                if stay > 0 and discount * stay < 1:
-                    change /= 1 - discount * stay
-                if available[state, action]:
-                    best = max(best, change)
-            value[state] = old + best
-            gain, greatest = gain + abs(best), max(greatest, abs(best))
-    return gain, greatest
+    greatest = 0.0
+    for count in range(n_states):
+        state = np.uint64(count if way > 0 else n_states - 1 - count)
+        old, best, choice = value[state], -np.inf, np.uint64(0)
+        for action in range(np.uint64(n_actions)):
+            row, ahead, stay = state * np.uint64(n_actions) + action, 0.0, 0.0
+            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)])):
+                ahead += chances[entry] * value[columns[entry]]
+                if columns[entry] == state:
+                    stay = chances[entry]
+            change = reward[row] + discount * ahead - old if available[state, action] else -np.inf
+            if stay > 0:
+                change /= 1 - discount * stay
+            choice = action if change > best else choice
+            best = max(best, change)
+        value[state], policy[state], greatest = old + best, choice, max(greatest, abs(best))
+    return greatest
+
+
+@bare_kernel
+def _cycles_first(rows: Rows, policy: Ints, order: Ints, entering: Ints) -> int:
+    """Fill `order` with the states that a cycle leads to, and then the rest, each after its successors.
+
+    Returns how many the former are. `entering[s]` starts as zeros.
+    """
+    n_states, n_actions = rows.available.shape
+    for state in range(n_states):
+        row = state * n_actions + policy[state]
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            entering[rows.columns[entry]] += rows.columns[entry] != state
+    core = n_states
+    for state in range(n_states):
+        order[core - 1] = state
+        core -= entering[state] == 0
+    done = n_states
+    while done > core:
+        done -= 1
+        row = order[done] * n_actions + policy[order[done]]
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            entering[rows.columns[entry]] -= 1
+            if entering[rows.columns[entry]] == 0:
+                core -= 1
+                order[core] = rows.columns[entry]
+    count = 0
+    for state in range(n_states):
+        if entering[state] > 0:
+            order[count] = state
+            count += 1
+    return core

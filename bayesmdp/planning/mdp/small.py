@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import kernel
-from bayesmdp.planning.mdp.bellman import certify, first_best, follow, move, sweep
-from bayesmdp.policies.table.kernels import eliminate
+from bayesmdp.core.kernels import bare_kernel, kernel
+from bayesmdp.planning.mdp.bellman import certify, first_best, move, sweep
+from bayesmdp.planning.mdp.packing import take
+from bayesmdp.policies.table.kernels import Taken, eliminate, follow
 from bayesmdp.problems.rows import Rows
 
 # Elimination costs less than a few sweeps below this many states.
@@ -31,13 +32,16 @@ def solve_small(
     largest error, and the most iterations that a draw took.
     """
     n_states, n_actions = rows.available.shape
-    q, weights = np.empty((n_states, n_actions)), np.empty((n_states, n_actions))
-    value, spare, system = np.empty(n_states), np.empty(n_states), np.empty((n_states, n_states))
-    worst, longest, zero = 0.0, 0, first - first
+    q, value = np.empty((n_states, n_actions)), np.empty(n_states)
+    scratch, ends = np.empty(n_states * n_states), np.empty(n_states + 1, np.intp)
+    starts, stops = np.empty(n_states, np.uint32), np.empty(n_states, np.uint32)
+    taken = Taken(rows.chances, rows.columns, starts, stops, np.empty(n_states))
+    # Numba would compile each callee a second time for a literal number or flag.
+    worst, longest, zero, never = 0.0, 0, first - first, first < 0
     for draw in range(first, last):
         policy, backed_up = policies[draw], values[draw]
         _, size = move(value, backed_up)
-        exact, solved, rise, iteration = n_states < _FEWEST_TO_SWEEP, False, np.inf, 0
+        exact, rise, iteration = n_states < _FEWEST_TO_SWEEP, np.inf, 0
         while True:
             noise, ahead = rounding * size, discount if iteration else 0.0
             low, high, changes = sweep(
@@ -47,6 +51,7 @@ def solve_small(
                 rise,
                 tol + 8 * noise,
                 2 * noise,
+                never,
                 value,
                 q,
                 policy,
@@ -55,20 +60,21 @@ def solve_small(
                 n_states,
             )
             iteration += 1
-            if not high - low > 4 * noise or (solved and not changes) or iteration > 100 + 4 * n_states:
+            if (
+                not high - low > 4 * noise
+                or (exact and iteration > 1 and not changes)
+                or iteration > 100 + 4 * n_states
+            ):
                 break
+            take(rows, draw, policy, taken)
             if not exact:
                 goal = max(noise, (high - low) * 0.01 * min(changes, 1))
-                exact = not _settle(rows, draw, discount, policy, backed_up, spare, high - low, goal)
+                exact = not _settle(taken, discount, backed_up, scratch, high - low, goal, zero)
             if exact:
-                for state in range(n_states):
-                    for action in range(n_actions):
-                        weights[state, action] = action == policy[state]
-                eliminate(rows, draw, discount, weights, system, backed_up)
-                solved = True
+                eliminate(taken, discount, backed_up, scratch, ends, np.inf)
             rise, size = move(value, backed_up)
             rise = discount * rise + rounding * size
-        shift, error, slack = certify(low, high, size, rounding, discount, tol)
+        shift, error, slack = certify(low, high, size + max(high, -low), rounding, discount, tol)
         first_best(q, backed_up, slack, policy)
         for state in range(n_states):
             backed_up[state] += shift
@@ -76,22 +82,14 @@ def solve_small(
     return worst, longest
 
 
-@kernel
+@bare_kernel
 def _settle(
-    rows: Rows,
-    draw: int,
-    discount: float,
-    policy: Ints,
-    value: Floats,
-    spare: Floats,
-    span: float,
-    goal: float,
+    taken: Taken, discount: float, value: Floats, spare: Floats, span: float, goal: float, zero: int
 ) -> bool:
-    """Follow `policy` until the span of the changes falls to `goal`. False if it falls too slowly."""
-    zero = draw - draw
+    """Follow a policy until the span of the changes falls to `goal`. False if it falls too slowly."""
     while span > goal:
-        follow(rows, draw, discount, policy, value, spare, zero, len(value))
-        low, high = follow(rows, draw, discount, policy, spare, value, zero, len(value))
+        follow(taken, discount, value, spare, zero, len(value))
+        low, high = follow(taken, discount, spare, value, zero, len(value))
         if high - low > max(span / 2, 4 * goal):
             return False
         span = min(high - low, span / 2)

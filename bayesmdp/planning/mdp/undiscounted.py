@@ -17,7 +17,7 @@ from bayesmdp.planning.mdp.average import Average
 from bayesmdp.planning.mdp.bellman import Bellman
 from bayesmdp.planning.mdp.choices import Choices
 from bayesmdp.planning.mdp.discounted import solve_discounted
-from bayesmdp.planning.mdp.methods import POLICY_SWEEPS, follow_policy
+from bayesmdp.planning.mdp.methods import POLICY_SWEEPS
 from bayesmdp.planning.mdp.run import Answer, Run
 from bayesmdp.planning.mdp.total import Evaluation, Total
 from bayesmdp.policies.table.chain import side_by_side, state_in_words, within_precision
@@ -111,8 +111,10 @@ def _sweeps(rows: Rows, value: Floats, method: str, criterion: Criterion) -> _It
         answer = Answer(estimate, bellman.backed_up, bellman.first_best(4 * bellman.noise), math.inf)
         yield answer, bellman.changes, bellman.q if method == "q_value_iteration" else estimate
         value = value + damping * (bellman.backed_up - value)
-        for _ in range(POLICY_SWEEPS if method == "modified_policy_iteration" else 0):
-            follow_policy(bellman, value, spare)
-            value += damping * (spare - value)
+        if method == "modified_policy_iteration":
+            bellman.packing.hold(bellman.policy)
+            for _ in range(POLICY_SWEEPS):
+                bellman.packing.follow(value, spare)
+                value += damping * (spare - value)
         if criterion == "average":
             value -= value[0]

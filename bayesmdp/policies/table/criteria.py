@@ -19,6 +19,7 @@ from bayesmdp.problems.tables import Tables
 
 type Criterion = Literal["discounted", "total", "average", "horizon"]
 
+OVERFLOW = "The values overflow double precision. Scale the rewards down."
 MOST_STEPS = 10**7
 _ENTRIES_PER_THREAD = 100_000
 

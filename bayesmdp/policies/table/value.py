@@ -113,7 +113,7 @@ def table_value(
     else:
         value, continuation, error = _by_chain(policy.probabilities, problem, chosen)
     if not np.isfinite(value).all():
-        raise InputError("The values overflow double precision. Scale the rewards down.")
+        raise InputError(criteria.OVERFLOW)
     return TableValue(
         value=value.reshape(problem.initial.shape),
         continuation=continuation.reshape(problem.initial.shape),
@@ -145,9 +145,12 @@ def _over_steps(
     value, sizes = np.empty_like(later), [np.abs(later).max()]
 
     def work(first: int, last: int) -> None:
-        sizes.append(evaluate_steps(rows, discount, weights, by_step[1:], horizon - 1, later, first, last))
+        spare = np.empty(problem.n_states)
+        sizes.append(
+            evaluate_steps(rows, discount, weights, by_step[1:], horizon - 1, later, spare, first, last)
+        )
         value[first:last] = later[first:last]
-        sizes.append(evaluate_steps(rows, discount, weights, by_step, 1, value, first, last))
+        sizes.append(evaluate_steps(rows, discount, weights, by_step, 1, value, spare, first, last))
 
     in_threads(work, len(value), grain=criteria.thread_grain(rows, len(value), horizon))
     steps = horizon if discount == 1 else min(horizon, 1 / (1 - discount))

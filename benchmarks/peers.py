@@ -1,0 +1,123 @@
+"""The lake as users write it without this package: a PyMC `scan` under nutpie, and NumPyro's `lax.scan`.
+
+Both filter all trips side by side, in plain probabilities with one number for each belief, which is their
+fastest form. `python -m benchmarks.peers FILE` is the plain script that only fits.
+"""
+
+import os
+import sys
+import time
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+PARAMETERS = ["p_stay", "p_high", "p_low"]
+
+
+class Casts(NamedTuple):
+    """`[step, trip]`: whether the first site was fished, and the catch. `seen` is False for blanks and padding."""
+
+    at_first: np.ndarray
+    catch: np.ndarray
+    seen: np.ndarray
+
+
+def casts_of(table):
+    """From a DataFrame with trip, site and catch, and a row for each step."""
+    trip, step = pd.factorize(table["trip"])[0], table.groupby("trip", sort=False).cumcount().to_numpy()
+    casts = Casts(*np.zeros((3, step.max() + 1, trip.max() + 1), bool))
+    casts.at_first[step, trip] = pd.factorize(table["site"])[0] == 0
+    casts.catch[step, trip] = table["catch"] > 0
+    casts.seen[step, trip] = table["catch"].notna()
+    return casts
+
+
+def _chances(arrays, casts, p_high, p_low):
+    """`[step, trip]`: the chance of what was seen, with the school at the first site and at the second."""
+    high, low = (arrays.where(casts.seen, arrays.where(casts.catch, p, 1 - p), 1.0) for p in (p_high, p_low))
+    return arrays.where(casts.at_first, high, low), arrays.where(casts.at_first, low, high)
+
+
+def _next_belief(first, second, belief, p_stay):
+    """The belief that the school is at the first site, one step on."""
+    return 1 - p_stay + (2 * p_stay - 1) * belief * first / (belief * first + (1 - belief) * second)
+
+
+def _log_likelihood(arrays, first, second, beliefs):
+    return arrays.log(beliefs * first + (1 - beliefs) * second).sum()
+
+
+def scan_model(table):
+    """The lake as a PyMC model with a `scan`."""
+    import pymc as pm
+    import pytensor
+    import pytensor.tensor as pt
+
+    casts = casts_of(table)
+    if casts.seen.shape[1] == 1:
+        casts = Casts(*(values[:, 0] for values in casts))
+    with pm.Model() as model:
+        p_stay, p_high = pm.Beta("p_stay", 1, 1, initval=0.9), pm.Beta("p_high", 1, 1)
+        p_low = pm.Deterministic("p_low", p_high * pm.Beta("ratio", 1, 1))
+        first, second = _chances(pt, Casts(*(pytensor.shared(values) for values in casts)), p_high, p_low)
+        even = pt.full(first.shape[1:], 0.5, dtype="float64")
+        later = pytensor.scan(_next_belief, [first[:-1], second[:-1]], [even], [p_stay], return_updates=False)
+        pm.Potential("catches", _log_likelihood(pt, first, second, pt.concatenate([even[None], later])))
+    return model
+
+
+def sample_scan(table, draws=1000, tune=400, chains=4, seed=1):
+    """The draws by name, each `[chain, draw]`, and the seconds of sampling, which leave out compiling."""
+    import nutpie
+
+    compiled = nutpie.compile_pymc_model(scan_model(table))
+    start = time.perf_counter()
+    idata = nutpie.sample(
+        compiled, draws=draws, tune=tune, chains=chains, seed=seed, progress_bar=False, save_warmup=False
+    )
+    return {name: idata.posterior[name].to_numpy() for name in PARAMETERS}, time.perf_counter() - start
+
+
+def sample_numpyro(table, draws=1000, tune=400, chains=4, seed=1):
+    """As `sample_scan`. Chains run in parallel, and the time that JAX reports for compiling is left out."""
+    import jax
+    import jax.numpy as jnp
+    import numpyro
+    from numpyro.distributions import Beta
+    from numpyro.infer import MCMC, NUTS, init_to_value
+
+    numpyro.set_host_device_count(max(chains, os.cpu_count()))
+    numpyro.enable_x64()
+
+    def model(casts):
+        p_stay, p_high = numpyro.sample("p_stay", Beta(1, 1)), numpyro.sample("p_high", Beta(1, 1))
+        p_low = numpyro.deterministic("p_low", p_high * numpyro.sample("ratio", Beta(1, 1)))
+        chances = _chances(jnp, casts, p_high, p_low)
+        even = jnp.full(casts.seen.shape[1], 0.5)
+        _, beliefs = jax.lax.scan(
+            lambda belief, seen: (_next_belief(*seen, belief, p_stay), belief), even, chances
+        )
+        numpyro.factor("catches", _log_likelihood(jnp, *chances, beliefs))
+
+    compiling = []
+
+    def note_compile(event, seconds, **_):
+        if event.endswith(("backend_compile_duration", "jaxpr_to_mlir_module_duration")):
+            compiling.append(seconds)
+
+    kernel = NUTS(model, init_strategy=init_to_value(values={"p_stay": 0.9, "p_high": 0.5, "ratio": 0.5}))
+    sampler = MCMC(kernel, num_warmup=tune, num_samples=draws, num_chains=chains, progress_bar=False)
+    jax.monitoring.register_event_duration_secs_listener(note_compile)
+    start = time.perf_counter()
+    sampler.run(jax.random.key(seed), casts_of(table))
+    samples = {name: np.asarray(sampler.get_samples(group_by_chain=True)[name]) for name in PARAMETERS}
+    return samples, time.perf_counter() - start - sum(compiling)
+
+
+if __name__ == "__main__":
+    import pymc as pm
+
+    with scan_model(pd.read_csv(sys.argv[1])):
+        posterior = pm.sample(chains=4, random_seed=1, progressbar=False).posterior
+    print({name: round(float(posterior[name].mean()), 4) for name in PARAMETERS})

@@ -16,3 +16,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def lake_analysis():
+    """Thirty trips in a lake with a clear school, analysed with a cost of 0.2."""
+    import bayesmdp as bm
+
+    records = bm.Lake().simulate(p_stay=0.95, p_high=0.4, p_low=0.1, trips=30, steps=100, seed=1)
+    return bm.analyze(records, switch_cost=0.2, seed=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -108,9 +109,9 @@ class Analysis(Displayed):
         return [
             " ".join([fit.heading, *fit.family.choices(fit.records)]),
             self.estimates.drop(columns=["median", "ess", "r_hat"]),
-            f"Each policy's expected return {self.decision.unit}, with 90% intervals. p_best is the chance that "
+            f"Each policy's expected return ({self.decision.unit}), with 90% intervals. p_best is the chance that "
             "it is the best of these, regret its mean shortfall from the best, and trip_sd the luck in one trip.",
-            _without_rounding_dust(self.policy_table[columns]),
+            _rounded(self.policy_table[columns]),
             *([dict(self.in_words)] if self.in_words else []),
             *([" ".join(self.notes)] if self.notes else []),
             *(block for title, table in self.further.items() for block in (f"{title}:", table)),
@@ -121,5 +122,8 @@ class Analysis(Displayed):
         return super()._repr_html_() + "".join(block_html(f"Warning: {text}") for text in self.warnings)
 
 
-def _without_rounding_dust(table: pd.DataFrame) -> pd.DataFrame:
-    return table.mask(table.abs() < 1e-6 * table.abs().max(), 0.0)
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """Four digits of each column's largest number, and for the regret of the largest return."""
+    largest = table.abs().max().fillna(0)
+    largest["regret"], largest["p_best"] = largest["mean"], 10
+    return table.round({name: 3 - math.floor(math.log10(size)) for name, size in largest.items() if size})

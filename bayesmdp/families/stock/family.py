@@ -14,6 +14,7 @@ from bayesmdp.core.seeds import Seed
 from bayesmdp.families.family import Family, Parameters
 from bayesmdp.families.priors import Prior
 from bayesmdp.families.stock import imagined, status
+from bayesmdp.families.stock.coordinates import BY_INDEX, SCALARS, coordinates
 from bayesmdp.families.stock.dynamics import Stocks
 from bayesmdp.families.stock.harvest import Harvest, harvest_problems
 from bayesmdp.families.stock.rules import ConstantCatch, parsed_rule
@@ -26,12 +27,12 @@ if TYPE_CHECKING:
     from bayesmdp.families.advice import Advisor
     from bayesmdp.families.checks.check import Check
     from bayesmdp.families.fit import Fit
+    from bayesmdp.inference.recipe import Recipe
     from bayesmdp.policies.policy import Policy
     from bayesmdp.problems import Ensemble, Problem
     from bayesmdp.records.records import Records
 
 _SHAPES = {"schaefer": 2.0, "fox": 1.0, "pella-tomlinson": None}
-_PARAMETERS = ("r", "K", "q", "process_variance", "observation_variance", "initial_depletion", "shape")
 # Past r = 2 an unfished stock would not settle at K.
 _MOST = {"r": 2.0, "initial_depletion": 2.0, "shape": 10.0}
 
@@ -49,8 +50,29 @@ class Stock(Family):
 
     name: ClassVar[str] = "stock"
     decision_type: ClassVar[type[Harvest]] = Harvest
-    latent: ClassVar[tuple[str, ...]] = ("biomass", "noise", *(f"{name}_free" for name in _PARAMETERS))
+    latent: ClassVar[tuple[str, ...]] = ("biomass", "noise", "free")
     ensemble_draws: ClassVar[int] = 400
+    information_draws: ClassVar[int] = 16
+    figures: ClassVar[Mapping[str, str]] = {
+        "The biomass through time, with the level that gives the greatest lasting catch.": "plot_biomass",
+        "Each index, on the scale of the fitted biomass.": "plot_indices",
+        "The Kobe plot: the stock's path, and the doubt about its last year.": "plot_kobe",
+    }
+    meanings: ClassVar[Mapping[str, str]] = {
+        "r": "yearly growth rate of a small stock",
+        "K": "biomass of the unfished stock",
+        "q": "index per unit of biomass",
+        "process_variance": "variance of the yearly luck in log biomass",
+        "observation_variance": "variance of the error in the log index",
+        "initial_depletion": "first year's biomass as a share of K",
+        "shape": "shape of the growth curve (Schaefer 2, Fox 1)",
+        "msy": "greatest lasting yearly catch",
+        "b_msy": "biomass that gives MSY",
+        "f_msy": "harvest rate that gives MSY",
+        "depletion": "present biomass as a share of K",
+        "b_bmsy": "present biomass over b_msy",
+        "f_fmsy": "last year's harvest rate over f_msy",
+    }
 
     production: str = "schaefer"
     shape: float | None = None
@@ -105,7 +127,7 @@ class Stock(Family):
             "K": Prior("LogNormal", log_capacity, 1),
             # All but flat in the log, so that no index's units matter.
             "q": Prior("LogNormal", series.typical_log_index.mean() - log_capacity, 10),
-            "process_variance": Prior("LogNormal", np.log(0.07**2), 1.2, upper=1),
+            "process_variance": Prior("InverseGamma", 2, 0.01, upper=1),
             "observation_variance": Prior("LogNormal", np.log(0.15**2), 1.4),
             "initial_depletion": Prior("Beta", 3, 1),
             "shape": Prior("LogNormal", np.log(1.5), 0.5, upper=5),
@@ -118,27 +140,10 @@ class Stock(Family):
     def model_data(self, records: Records) -> tuple[dict[str, np.ndarray], dict[str, Sequence[Any]]]:
         series = self.series(records)
         year, index = np.nonzero(series.seen)
-        data: dict[str, Any] = self.fixed | {
-            "catch": series.catch,
-            "log_index_value": np.log(series.index[year, index]),
-            "value_year": year,
-            "value_index": index,
-            "longest_index": series.seen.sum(axis=0).argmax(),
-            "shear": 0.7,
-        }
-        # The sampler starts from these, and must stay within each prior's ends.
-        guesses = {
-            "r": 0.3,
-            "K": 10 * series.catch.max(),
-            "process_variance": 0.01,
-            "observation_variance": 0.04,
-        }
-        for name, prior in self.priors.items():
-            data[f"{name}_centre"] = np.log(guesses.get(name, 0.8))
-            data[f"{name}_ends"] = np.log(np.clip([prior.lower, prior.upper], 1e-300, 1e300))
-        typical = series.typical_log_index + np.log(2)
-        data["q_centre"] = typical if self.has_several_indices else typical[0]
-        coords: dict[str, Sequence[Any]] = {"year": series.all_years.tolist(), "index": series.names}
+        labels, placing = coordinates(self.priors, series)
+        values = {"log_index": np.log(series.index[year, index]), "value_year": year, "value_index": index}
+        data = {**self.fixed, **placing, **values, "catch": series.catch}
+        coords = {"year": series.all_years.tolist(), "index": series.names, "parameter": labels}
         return {name: np.asarray(values) for name, values in data.items()}, coords
 
     def build(self, data: Mapping[str, Any]) -> None:
@@ -147,7 +152,12 @@ class Stock(Family):
         build_stock(self, data)
 
     def graph_options(self) -> dict[str, Any]:
-        return {"several": self.has_several_indices}
+        return {"several": self.has_several_indices, "fixed": sorted(self.fixed)}
+
+    def recipe(self, records: Records) -> Recipe:
+        # Even the kinds of prior are data here, so they stay out of the key.
+        recipe = super().recipe(records)
+        return replace(recipe, key=f"stock {self.graph_options()}") if recipe.lasting else recipe
 
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         return {}
@@ -222,7 +232,7 @@ class Stock(Family):
 
         It starts from `initial_depletion`. With `known_biomass=True` it is an MDP.
         """
-        parameters = {name: values.pop(name) for name in _PARAMETERS if name in values}
+        parameters = {name: values.pop(name) for name in (*SCALARS, *BY_INDEX) if name in values}
         stock, decision = imagined.known_stock(self.fixed | parameters), Harvest.from_settings(values)
         return harvest_problems(stock, decision.grid(stock), decision)[0]
 

@@ -9,70 +9,67 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesmdp.families.priors import Prior
+from bayesmdp.families.stock.coordinates import BY_INDEX, SCALARS
 from bayesmdp.families.stock.dynamics import growth_factor, summaries
 from bayesmdp.families.stock.ops import Unfold
 
 if TYPE_CHECKING:
     from bayesmdp.families.stock.family import Stock
 
-# How sharply a parameter's log bends as it nears a bound of its prior.
+# How sharply a parameter's log bends as it nears an end of its prior.
 _BEND = 5.0
 
 
 def build_stock(family: Stock, data: Mapping[str, Any]) -> None:
     """Add the stock's variables to the current model."""
-    dims = "index" if family.has_several_indices else None
+    log_values = _log_parameters(data)
+    scalars = [name for name in SCALARS if name in family.priors]
+    log = {name: log_values[at] for at, name in enumerate(scalars)}
+    count = (log_values.shape[0] - len(scalars)) // 2
+    if family.has_several_indices:
+        log |= {"q": log_values[len(scalars) : -count], "observation_variance": log_values[-count:]}
+    else:
+        log |= dict(zip(BY_INDEX, (log_values[-2], log_values[-1]), strict=True))
+    values = {
+        name: pm.Deterministic(name, pt.exp(x), dims="index" if x.ndim else None) for name, x in log.items()
+    }
+    values |= {name: data[name] for name in family.fixed}
+    r, capacity, process_variance, start, shape = (values[name] for name in SCALARS)
 
-    def parameter(name: str, free: Any = None, dims: str | None = None) -> Any:
-        if name not in family.priors:
-            return data[name]
-        free = pm.Flat(f"{name}_free", dims=dims) if free is None else free
-        return _bounded(name, family.priors[name], data[f"{name}_centre"] + free, data, dims)
-
-    # The records pin down r K and q K far better than r, K or q, so those are what the sampler moves.
-    r = parameter("r")
-    capacity = parameter("K", pm.Flat("K_free") - data["shear"] * (pt.log(r) - data["r_centre"]))
-    level = pm.Flat("q_free", dims=dims)
-    if dims:  # The differences between indices are tighter still.
-        level = level + level[data["longest_index"]] * pt.neq(
-            pt.arange(level.shape[0]), data["longest_index"]
-        )
-    log_scale = pt.log(parameter("q", level - pt.log(capacity), dims)) + pt.log(capacity)
-    shape, start, process_variance = map(parameter, ("shape", "initial_depletion", "process_variance"))
-    variance = parameter("observation_variance", dims=dims)
-    if dims:
-        log_scale, variance = log_scale[data["value_index"]], variance[data["value_index"]]
-
-    take, log_index, year = data["catch"] / capacity, data["log_index_value"], data["value_year"]
-    log_depletion, log_jacobian, _ = Unfold()(
-        pm.Flat("noise", dims="year"),
-        pt.stack([r, shape - 1, pt.log(start), process_variance]),
-        take,
-        log_index - log_scale,
-        pt.ones_like(log_index) / variance,
-        year,
+    year, index = data["value_year"], data["value_index"]
+    log_scale, log_variance = (
+        x[index] if x.ndim else x for x in (log["q"] + log["K"], log["observation_variance"])
     )
+    take, level = data["catch"] / capacity, data["log_index"] - log_scale
+    weight = pt.broadcast_to(pt.exp(-log_variance), year.shape)
+    rates = pt.stack([r, shape - 1, pt.log(start), process_variance])
+    log_depletion, log_jacobian, _ = Unfold()(pm.Flat("noise", dims="year"), rates, take, level, weight, year)
+
     # A catch that the grown stock cannot supply leaves nothing, so no later biomass is possible.
     before = log_depletion[:-1]
     left = pt.exp(before) * growth_factor(before, r, shape) - take
-    expected = pt.concatenate([[pt.log(start)], pt.switch(left > 0, pt.log(left), -np.inf)])
-    process = pm.logp(pm.Normal.dist(expected, pt.sqrt(process_variance)), log_depletion)
-    pm.Potential("process", process.sum() + log_jacobian)
-    pm.Normal("log_index", log_scale + log_depletion[year], pt.sqrt(variance), observed=log_index)
+    process = _log_normal(log_depletion[1:] - pt.log(left), log["process_variance"])
+    first = _log_normal(log_depletion[0] - pt.log(start), log["process_variance"])
+    pm.Potential("process", first + pt.switch(left > 0, process, -np.inf).sum() + log_jacobian)
+    pm.Potential("indices", _log_normal(level - log_depletion[year], log_variance).sum())
 
     biomass = pm.Deterministic("biomass", capacity * pt.exp(log_depletion), dims="year")
     for name, value in summaries(r, capacity, shape, data["catch"][-1], biomass[-2], biomass[-1]).items():
         pm.Deterministic(name, value)
 
 
-def _bounded(name: str, prior: Prior, free: Any, data: Mapping[str, Any], dims: str | None) -> Any:
-    """A positive parameter with its prior. Its log is `free`, bent smoothly to stay within the prior's bounds."""
-    below = pt.softplus(_BEND * (data[f"{name}_ends"][0] - free))
-    above = pt.softplus(_BEND * (free - data[f"{name}_ends"][1]))
-    log_value = free + (below - above) / _BEND
-    value = pm.Deterministic(name, pt.exp(log_value), dims=dims)
-    # Truncation changes the density only by a constant.
-    whole = Prior(prior.distribution, *prior.values).dist(data[f"{name}_prior"])
-    pm.Potential(f"{name}_density", pt.sum(pm.logp(whole, value) + log_value - below - above))
-    return value
+def _log_normal(error: Any, log_variance: Any) -> Any:
+    return -(error**2 * pt.exp(-log_variance) + log_variance) / 2
+
+
+def _log_parameters(data: Mapping[str, Any]) -> Any:
+    """The logs of the estimated parameters, with their priors. coordinates.py describes the data."""
+    unbent = data["centre"] + (data["mixing"] * pm.Flat("free", dims="parameter")).sum(axis=1)
+    below = pt.softplus(_BEND * (data["ends"][0] - unbent))
+    above = pt.softplus(_BEND * (unbent - data["ends"][1]))
+    log_x = unbent + (below - above) / _BEND
+    x, weights = pt.exp(log_x), data["weights"]
+    terms = log_x, log_x**2, x, x**2, 1 / x, pt.log1p(-x * pt.neq(weights[5], 0))
+    log_prior = sum(weights[at] * term for at, term in enumerate(terms))
+    pm.Potential("priors", (log_prior + log_x - below - above).sum())
+    return log_x

@@ -44,9 +44,3 @@ def as_text(content: bytes, name: str) -> str:
 
 def unpacked_size(archive: ZipFile) -> int:
     return sum(part.file_size for part in archive.infolist())
-
-
-def unpacked(archive: ZipFile, name: str) -> bytes:
-    """A part of a zip file. Asking for its declared size bounds the memory, and reaching its end checks the CRC."""
-    with archive.open(name) as file:
-        return file.read(archive.getinfo(name).file_size + 1)

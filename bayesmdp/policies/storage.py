@@ -15,7 +15,7 @@ import scipy.sparse as sp
 import bayesmdp
 from bayesmdp.core.atomic import PathLike, atomic_path
 from bayesmdp.core.errors import InputError
-from bayesmdp.core.local_files import MOST_BYTES, read_bytes, unpacked, unpacked_size
+from bayesmdp.core.local_files import MOST_BYTES, read_bytes, unpacked_size
 from bayesmdp.policies.policy import Policy
 from bayesmdp.policies.solver_files import SOLVER_FILES
 from bayesmdp.problems import MDP, POMDP
@@ -62,7 +62,7 @@ def _read(archive: zipfile.ZipFile) -> tuple[Any, str]:
     """What the archive holds, and what to say if that is no policy."""
     if unpacked_size(archive) > MOST_UNPACKED_BYTES:
         return None, f"unpacks to more than the limit of {MOST_UNPACKED_BYTES // 10**9} GB."
-    contents = json.loads(unpacked(archive, _CONTENTS))
+    contents = json.loads(_unpacked(archive, _CONTENTS))
     if (version := int(contents["format"])) > FORMAT_VERSION:
         return (
             None,
@@ -123,7 +123,7 @@ def _decoded(value: Any, archive: zipfile.ZipFile) -> Any:
             return range(count)
         case {"array": number}:
             array = np.lib.format.read_array(
-                io.BytesIO(unpacked(archive, f"{number}.npy")), allow_pickle=False
+                io.BytesIO(_unpacked(archive, f"{number}.npy")), allow_pickle=False
             )
             array.flags.writeable = False
             return array
@@ -146,3 +146,9 @@ def _own_class(name: str, module: str) -> Any:
     if not (kind in _ARGUMENTS or is_dataclass(kind)) or not _OWN_MODULE.fullmatch(kind.__module__):
         raise TypeError(name)
     return kind
+
+
+def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+    """A part of a zip file. Asking for its declared size bounds the memory, and reaching its end checks the CRC."""
+    with archive.open(name) as file:
+        return file.read(archive.getinfo(name).file_size + 1)

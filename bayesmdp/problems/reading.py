@@ -1,6 +1,6 @@
 """Reading Cassandra's `.pomdp` and `.mdp` format."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import scipy.sparse as sp
@@ -66,6 +66,7 @@ def read_problem(path: PathLike, discount: float | None = None) -> Problem:
 
 def _transition(entries: Entries) -> Table:
     n_actions, n_states, _ = entries.shape
+    _check_no_row_is_empty(entries)
     if n_states * n_actions * n_states <= min(max(_ALWAYS_DENSE, 4 * entries.count_set()), MOST_CELLS):
         state, action, next_state = np.ogrid[:n_states, :n_actions, :n_states]
         table = entries.at(action, state, next_state)
@@ -79,20 +80,33 @@ def _transition(entries: Entries) -> Table:
 
 
 def _observation(entries: Entries) -> Floats:
+    _check_no_row_is_empty(entries)
     table = entries.at(*np.indices(entries.shape, sparse=True))
     sums = table.sum(axis=2)
     _check_sums(entries, sums)
     return table / sums[..., None]
 
 
+def _check_no_row_is_empty(entries: Entries) -> None:
+    """A large header over a few entries is refused before its tables take any memory."""
+    n_actions, n_states, _ = entries.shape
+    if entries.count_set() < n_actions * n_states:
+        action, state, _ = entries.cells_set()
+        given = np.unique(action * n_states + state)
+        _refuse_row(entries, int(np.count_nonzero(given == np.arange(len(given)))), 0)
+
+
 def _check_sums(entries: Entries, sums: Floats) -> None:
     """Refuse the first row, of `sums[a, s]`, that is not a distribution."""
     if (wrong := (sums > 1 + checks.ROW_SUM_TOLERANCE) | (sums < 1 - checks.ROW_SUM_TOLERANCE)).any():
-        action, state = divmod(row := int(wrong.argmax()), sums.shape[1])
-        where = f"the {entries.letter}: probabilities for {checks.place(entries.axes[:2], row)}"
-        if (position := entries.last_position(action, state)) < 0:
-            raise entries.tokens.error(entries.tokens.heads[-1], f"the file ends without giving {where}.")
-        raise entries.tokens.error(position, f"{where} sum to {sums[action, state]:.6g}, not 1.")
+        _refuse_row(entries, row := int(wrong.argmax()), sums.flat[row])
+
+
+def _refuse_row(entries: Entries, row: int, total: float) -> NoReturn:
+    where = f"the {entries.letter}: probabilities for {checks.place(entries.axes[:2], row)}"
+    if (position := entries.last_position(*divmod(row, entries.shape[1]))) < 0:
+        raise entries.tokens.error(entries.tokens.heads[-1], f"the file ends without giving {where}.")
+    raise entries.tokens.error(position, f"{where} sum to {total:.6g}, not 1.")
 
 
 def _moves(transition: Table, n_actions: int) -> tuple[Ints, Ints, Ints]:

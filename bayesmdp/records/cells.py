@@ -16,7 +16,7 @@ MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NaT", "nu
 FORMULA_START = r"'*[=+\-@\t\r]"
 
 _UNTIDY = r"[^ -~]|^[ ']|  | $"
-_INVISIBLE = re.compile("[\u200b\u2060\ufeff\u00ad]")
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff]")
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u2013\u2212", "''--")
 
 
@@ -55,7 +55,7 @@ def as_cells(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "iufb":
         return column if column.dtype == np.int64 else column.astype(float)
     if column.dtype == object:
-        column = column.map(cell_text, na_action="ignore")
+        column = column.map(_unmistakable_text, na_action="ignore")
     return respelled(as_text_cells(column), _tidied)
 
 
@@ -87,6 +87,12 @@ def matches(column: pd.Series, pattern: str) -> Bools:
     if not is_text(column) or not (found := column.cat.categories.str.contains(f"(?i){pattern}")).any():
         return np.zeros(len(column), bool)
     return spread(column, found, False)
+
+
+def _unmistakable_text(value: Any) -> str:
+    """Among decimal commas, the text of the number 1.125 would pass for a thousand."""
+    text = cell_text(value)
+    return text + "0" * (isinstance(value, float) and text[-4:-3] == "." and "e" not in text)
 
 
 def _recoded(column: pd.Series, codes: Ints, values: pd.Index) -> pd.Series:

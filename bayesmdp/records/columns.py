@@ -1,7 +1,7 @@
 """Which column plays which role."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from bayesmdp.core.display import in_words
 from bayesmdp.core.errors import InputError
@@ -50,7 +50,7 @@ def find_roles(sheet: Sheet, named: Named) -> dict[str, str]:
     roles = {}
     for role, name in named.items():
         if name is not None:
-            roles[role] = _find(sheet, role, name) or _missing(sheet, role, name)
+            roles[role] = _find(sheet, role, name, str) or _missing(sheet, role, name)
     indices = [bare_key(header) for header in sheet.headers.values() if INDEX.fullmatch(bare_key(header))]
     for role in [*ROLES, *indices]:
         for name in [] if role in named else headers_for({}, role):
@@ -84,8 +84,8 @@ def hint_at_roles(sheet: Sheet, roles: Mapping[str, str], named: Named) -> None:
                 break
 
 
-def _find(sheet: Sheet, role: str, name: str) -> str | None:
-    for spell in str, header_key, bare_key:
+def _find(sheet: Sheet, role: str, name: str, *stricter: Callable[[str], str]) -> str | None:
+    for spell in *stricter, header_key, bare_key:
         wanted = name if spell is str else header_key(name)
         found = [key for key, header in sheet.headers.items() if spell(header) == wanted]
         if len(found) > 1:
@@ -113,7 +113,8 @@ def _naming(role: str, header: str) -> str:
 def _add_stock_roles(sheet: Sheet, roles: dict[str, str], named: Named) -> None:
     """Stock assessments often call the year "time" or "date", and the index "CPUE"."""
     key = roles.get("date", "time")
-    if key in sheet.frame and not {"year", "step"} & {*roles, *named}:
+    may_be_years = "date" in roles or "index" in roles or "cpue" in sheet.frame
+    if may_be_years and key in sheet.frame and not {"year", "step"} & {*roles, *named}:
         head = Sheet(sheet.name, sheet.frame[[key]].dropna().head(20), sheet.headers, "", ".")
         years = numbers(head, key)
         if ((years >= 1800) & (years <= 2200) & (years.round() == years)).sum() > len(years) / 2:

@@ -21,6 +21,7 @@ from bayesmdp.records.sheet import Sheet, header_row, known_names
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _HEAD_CHARACTERS = 200_000
 _SNIFFED_CHARACTERS = 4_000
+_RUNS_ON = "has a quotation mark that runs into later rows. Close or remove it."
 _TOO_MANY = "has more cells than the header. Put quotes around text or numbers that hold the separator."
 
 
@@ -160,7 +161,7 @@ def _slipped_rows(body: pd.DataFrame, head: _Head, has_quotes: bool) -> Iterator
                 runs_on &= texts.str.count(f"[{separator}]") >= texts.str.count("\n") * (width - 1) * 0.75
                 yield (
                     spread(cells, runs_on, False),
-                    "has a quotation mark that runs into later rows. Close or remove it.",
+                    _RUNS_ON,
                 )
     if separator == " ":
         short = body[width - 1].isna() & body.iloc[:, 1:].notna().any(axis=1)

@@ -8,6 +8,7 @@ from bayesmdp.core.arrays import Bools, Floats
 from bayesmdp.records.cells import is_text, matches
 from bayesmdp.records.sheet import Sheet
 
+_MANY = 10
 _TOTAL = r"(?:sub-?|grand ?)?totals?"
 _IS_TOTAL = rf"(?:^|[ _]){_TOTAL}[.:]?$|^(?:sum|mean|average|median|summe|gesamt)[.:]?$"
 _MENTIONS_TOTAL = rf"\b(?:{_TOTAL}|sum|mean|average)\b"
@@ -23,18 +24,23 @@ def extra_rows(
     within_trip = [rows for role, rows in placed.items() if role != "trip"] or list(placed.values())
     nowhere = ~np.logical_or.reduce(within_trip) if placed else none
 
-    named = none.copy()
+    named, suspects = none.copy(), nowhere.copy()
     for key, column in frame.items():
-        if key in roles.values() or (not placed and key == frame.columns[0]):
+        is_role = key in roles.values()
+        if is_role or (not placed and key == frame.columns[0]):
             named |= matches(column, _IS_TOTAL)
+        else:
+            suspects |= matches(column, _IS_TOTAL)
         if misplaced.any():
-            named |= misplaced & matches(column, _MENTIONS_TOTAL) & (nowhere | (key in roles.values()))
-    found = {"a subtotal": named | _adding_up(catch, nowhere & ~named & ~no_catch, named)}
+            named |= (misplaced if is_role else nowhere) & matches(column, _MENTIONS_TOTAL)
+    # Where rows have no place, only its size can show that the last one is the sum of many.
+    suspects[-1] |= not placed and np.count_nonzero(catch > 0) > _MANY
+    found = {"a subtotal": named | _adding_up(catch, suspects & ~named & ~no_catch, named)}
     if no_catch.any():
         written = frame[roles["catch"]].notna().to_numpy()
         # A blank site is part of a step that passed unobserved, but a row needs its trip and its time.
         timeless = ~np.logical_and.reduce([~none, *(rows for role, rows in placed.items() if role != "site")])
-        found["a note"] = no_catch & _notes(sheet, no_catch, written) & ~named
+        found["a note"] = no_catch & _notes(sheet, no_catch) & ~named
         found["units"] = _units(sheet, no_catch & misplaced & written) & ~named & ~found["a note"]
         found["no catch, and no trip or time"] = (
             timeless & ~written & ~np.logical_or.reduce(list(found.values()))
@@ -57,7 +63,7 @@ def _adding_up(catch: Floats, suspects: Bools, named: Bools) -> Bools:
     return found
 
 
-def _notes(sheet: Sheet, no_catch: Bools, written: Bools) -> Bools:
+def _notes(sheet: Sheet, no_catch: Bools) -> Bools:
     """Comments anywhere, and rows below the last catch with nothing but a phrase in their first cell."""
     first = sheet.frame.iloc[:, 0]
     if not is_text(first):
@@ -65,9 +71,7 @@ def _notes(sheet: Sheet, no_catch: Bools, written: Bools) -> Bools:
     below = np.logical_and.accumulate(no_catch[::-1])[::-1]
     if below.any():
         below = below & sheet.frame.iloc[:, 1:].isna().all(axis=1).to_numpy() & ~first.duplicated().to_numpy()
-    return matches(first, "^(?:# |```)") | (
-        below & matches(first, "[a-z].* .*[a-z]" if written[below].any() else "[a-z].* ")
-    )
+    return matches(first, "^(?:# |```)") | (below & matches(first, "[a-z].* .*[a-z]|^[a-z]+: "))
 
 
 def _units(sheet: Sheet, suspects: Bools) -> Bools:

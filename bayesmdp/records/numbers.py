@@ -43,11 +43,13 @@ def numbers(sheet: Sheet, key: str) -> Floats:
     if not is_text(column):
         return column.to_numpy(float)
     texts = column.cat.categories
-    mark = _decimal_mark(sheet, key)
-    readable, values = is_number(texts, mark), np.full(len(texts), np.nan)
-    values[readable] = (
-        texts[readable].str.replace(_GROUPING[mark], "", regex=True).str.replace(",", ".").astype(float)
-    )
+    mark, values = _decimal_mark(sheet, key), np.full(len(texts), np.nan)
+    # The other mark serves only for what cannot be read with the column's own.
+    for each in mark, *(_GROUPING.keys() - {mark}):
+        unread = np.flatnonzero(np.isnan(values))
+        readable = unread[is_number(texts[unread], each)]
+        plain = texts[readable].str.replace(_GROUPING[each], "", regex=True).str.replace(",", ".")
+        values[readable] = plain.astype(float)
     return spread(column, values, np.nan)
 
 
@@ -103,11 +105,10 @@ def typed(sheet: Sheet, key: str) -> pd.Series:
     column = column.cat.remove_unused_categories() if sheet.left_out else column
     texts = column.cat.categories
     readable = is_number(texts, ".") | is_number(texts, ",")
-    if readable.all() and not (np.isnan(values := numbers(sheet, key)) & column.notna()).any():
-        return pd.Series(values, column.index)
-    if (stray := spread(column, ~readable, False)).any() and stray.sum() < column.count() / 5:
-        first = column[stray].head(1)
-        sheet.notes.append(
-            f"{sheet.headers[key]} is read as text, since row {first.index[0]} has {first.iloc[0][:60]!r} among its numbers."
-        )
+    if readable.all():
+        return pd.Series(numbers(sheet, key), column.index)
+    if (stray := spread(column, ~readable, False)).sum() < column.count() / 5:
+        row, cell = next(column[stray].items())
+        header = sheet.headers[key]
+        sheet.notes.append(f"{header} is read as text, since row {row} has {cell[:60]!r} among its numbers.")
     return column

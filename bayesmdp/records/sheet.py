@@ -34,7 +34,7 @@ class Sheet:
     headers: dict[str, str]
     form: str
     decimal: str | None = None
-    usual_decimal: str | None = None
+    usual_decimal: str | None = "."
     left_out: dict[str, list[int]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     landmark: str | None = None

@@ -11,8 +11,10 @@ from bayesmdp.records.cells import FORMULA_START, as_text_cells, respelled
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
     """Write `csv_text(frame)` atomically, as UTF-8."""
+    text = csv_text(frame)
     with atomic_path(path) as scratch:
-        scratch.write_text(csv_text(frame), encoding="utf-8", newline="")
+        # Without the byte-order mark, Excel garbles accents.
+        scratch.write_text(text, encoding="ascii" if text.isascii() else "utf-8-sig", newline="")
 
 
 def csv_text(frame: pd.DataFrame) -> str:

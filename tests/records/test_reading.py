@@ -86,12 +86,31 @@ def test_a_stock_keeps_what_its_family_must_refuse(read):
     [
         "site,catch\nTotal Creek,1\nMean Creek,1\nTotal Creek,2\n",
         "notes,site,catch\ntotal washout,a,0\n,a,2\nabove average,b,2\n",
-        "date,catch,notes\n2020-01-01,1,\n2020-01-02,1,\n2020-01-03,2,total\n",
+        "date,catch,notes\n2020-01-01,1,\n2020-01-02,2,3 in total\n2020-01-03,1,\n",
         'site,catch,notes\na,1,"cold, wet\nand windy"\nb,1,\na,2,5" mesh\n',
     ],
 )
 def test_real_rows_are_not_mistaken_for_others(read, text):
     assert (read(text).rows, read(text).total_catch) == (3, 4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "catch\n" + "1\n0\n" * 12 + "12\n",
+        "step,catch,note\n1,2,\n1,3,\n1,5,day total\n2,3,\n2,4,\n2,7,day total\n",
+    ],
+)
+def test_rows_that_add_up_the_others_are_subtotals(read, text):
+    assert read(text).total_catch == 12
+
+
+def test_each_number_that_reads_only_one_way_is_read_so():
+    assert column(bm.read_records({"catch": [1.125, "2,5", "3,5", "0,5"]}), "catch") == [1.125, 2.5, 3.5, 0.5]
+
+
+def test_a_time_of_day_is_not_a_year(read):
+    assert "year" not in read("time,catch\n1830,1\n1900,0\n").table
 
 
 def test_subtotals_as_a_spreadsheet_inserts_them(read):

@@ -232,4 +232,4 @@ class Comparison(Displayed):
         heading = (
             f"{what}{span} on {counted(self._returns.shape[1], 'draw')}, with {100 * self.prob:g}% intervals:"
         )
-        return [heading, self.table.join(self.measures, rsuffix=" (measure)")]
+        return [heading, self.table, *([self.measures] if self._measured else [])]

@@ -126,7 +126,9 @@ class Information(Displayed):
         )
         worths = self._analysis.worths(signals, self._is_sample(sample))
         name = "The best policy for the present draws." if collector is None else repr(policy).splitlines()[0]
-        return pd.DataFrame(worths, pd.Index(counts, name="trips"), Worth._fields).assign(collected_by=name)
+        table = pd.DataFrame(worths, pd.Index(counts, name="trips"), Worth._fields)
+        # The last trips can always be ignored.
+        return table.assign(value=table["value"].cummax(), collected_by=name)
 
     @cached_property
     def _analysis(self) -> Preposterior:

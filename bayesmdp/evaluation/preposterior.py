@@ -23,7 +23,7 @@ from bayesmdp.problems import Ensemble, Problem
 
 _OWN_PLANS, _TAILORED_PLANS, _RESAMPLED = 24, 4, 100
 _QUICK = 0.1
-_FEWEST_EFFECTIVE = 5
+_FOLDS, _FEWEST_EFFECTIVE = 10, 5
 
 
 class Worth(NamedTuple):
@@ -115,9 +115,9 @@ class Preposterior:
         expected = weights @ gains.T
         values, collapse = expected.max(axis=1), np.zeros(len(weights))
         if sample:
-            weights = _normalized(
-                np.where(self.group[signal.truth, None] == self.group, -np.inf, signal.log_weights)
-            )
+            # Leaving out the true draw alone would tip every close choice against it.
+            fold = self.group % _FOLDS
+            weights = _normalized(np.where(fold[signal.truth, None] == fold, -np.inf, signal.log_weights))
             blind = (weights @ gains.T).argmax(axis=1)
             collapse = gains[expected.argmax(axis=1), signal.truth] - gains[blind, signal.truth]
         values = values - collapse

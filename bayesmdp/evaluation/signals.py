@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
-from bayesmdp.core.kernels import kernel
+from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.core.progress import progress
 from bayesmdp.core.seeds import child_seeds
@@ -83,31 +83,22 @@ def _seen_likelihoods(dynamics: Dynamics, first_states: Ints, entries: Ints) -> 
 def _hidden_likelihoods(dynamics: Dynamics, tables: LaneTables, actions: Ints, observations: Ints) -> Floats:
     """`[trip, draw]`: the log-probability of a POMDP's observations."""
     n_actions, n_states, n_observations = dynamics.observation.shape[1:]
-    actions, sights = (
-        np.ascontiguousarray(actions),
-        np.ascontiguousarray((actions * n_observations + observations) * n_states),
-    )
+    actions = np.ascontiguousarray(actions)
+    sights = (actions * n_observations + np.ascontiguousarray(observations)) * n_states
     reached = np.zeros((n_actions + 1, n_states), bool)
     reached[dynamics.pair % n_actions, dynamics.next_state] = reached[-1] = True
     totals = lane_zeros(len(tables.initial), len(actions))
 
     def work(first: int, last: int) -> None:
         blocks = (table[first:last] for table in (tables.initial, tables.move, tables.see, totals))
-        _filter(
-            dynamics.first_entry,
-            dynamics.next_state,
-            reached,
-            actions,
-            sights,
-            lane_zeros(2 * n_states + 2),
-            *blocks,
-        )
+        room = lane_zeros(2 * n_states + 2)
+        _filter(dynamics.first_entry, dynamics.next_state, reached, actions, sights, room, *blocks)
 
     in_threads(work, len(totals))
     return from_lanes(totals, len(dynamics)).T
 
 
-@kernel
+@bare_kernel
 def _filter(
     first_entry: Ints, next_state: Ints, reached: Bools, actions: Ints, sights: Ints,
     room: Floats, initials: Floats, moves: Floats, sees: Floats, totals: Floats,

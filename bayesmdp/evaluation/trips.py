@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inline_kernel, kernel
+from bayesmdp.core.kernels import bare_kernel, inline_kernel
 from bayesmdp.policies.actors import Actor, start_actor
 from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.policy import Policy, check_available
@@ -42,11 +42,9 @@ class Trips:
 
     def __iter__(self) -> Iterator[Step]:
         world, count = self._dynamics, len(self._draws)
-        sights = world.observation[:, :, :, :1] if world.states_seen else world.observation
-        tables = (world.first_entry, world.next_state, world.reward_column)
-        numbers = [
-            np.require(t, float, "CW") for t in (world.chance, world.reward, sights, world.observation_reward)
-        ]
+        sights = np.ones((*world.observation.shape[:3], 1)) if world.states_seen else world.observation
+        tables = world.first_entry, world.next_state, world.reward_column, *sights.shape[1:]
+        numbers = world.chance.ravel(), sights.ravel(), world.reward, world.observation_reward
         while self._steps_left != 0:
             luck = self._rng.random((3, count))
             actions = np.require(self.actor.act(self._steps_left, luck[0]), int, "CW")
@@ -86,23 +84,22 @@ def _drawn(chances: Floats, first: int, last: int, luck: float) -> int:
     return chosen
 
 
-@kernel
+@bare_kernel
 def _start(initial: Floats, draws: Ints, luck: Floats, states: Ints) -> None:
     for trip in range(len(draws)):
         states[trip] = _drawn(initial[draws[trip]], 0, initial.shape[1], luck[trip])
 
 
-@kernel
+@bare_kernel
 def _step(
     first_entry: Ints, next_state: Ints, reward_column: Ints,
-    chance: Floats, reward: Floats, observation: Floats, observation_reward: Floats,
+    n_actions: int, n_states: int, n_observations: int,
+    moves: Floats, sights: Floats, reward: Floats, observation_reward: Floats,
     draws: Ints, states: Ints, actions: Ints, luck: Floats, found: Ints, rewards: Floats,
 ) -> None:  # fmt: skip
-    n_actions, n_states, n_observations = observation.shape[1:]
-    moves, sights = chance.ravel(), observation.ravel()
     for trip in range(len(draws)):
         draw, action = draws[trip], actions[trip]
-        pair, row = states[trip] * n_actions + action, draw * chance.shape[1]
+        pair, row = states[trip] * n_actions + action, draw * len(next_state)
         entry = _drawn(moves, row + first_entry[pair], row + first_entry[pair + 1], luck[1, trip]) - row
         row = ((draw * n_actions + action) * n_states + next_state[entry]) * n_observations
         seen = _drawn(sights, row, row + n_observations, luck[2, trip]) - row

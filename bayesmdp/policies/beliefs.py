@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import kernel
+from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.problems import POMDP
 
 
@@ -49,7 +49,7 @@ class BeliefUpdater:
         )
 
 
-@kernel
+@bare_kernel
 def _update(
     beliefs: Floats,
     actions: Ints,

@@ -37,6 +37,8 @@ class Controller(Policy):
                 f"with entries from 0 to {len(action) - 1}."
             )
         start = whole_number("start", self.start, least=0, most=len(action) - 1)
+        if self.horizon is not None:
+            whole_number("horizon", self.horizon)
         self.__dict__.update(action=action, successor=successor, start=start)
 
     @classmethod

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inline_kernel, kernel
+from bayesmdp.core.kernels import bare_kernel, inline_kernel
 from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.lanes import add_product, clear_row, from_lanes, lane_zeros, to_lanes
 from bayesmdp.policies.reach import Reach
@@ -79,7 +79,7 @@ def _listed(first: Ints, item: int) -> range:
     return range(np.uint64(first[np.uint64(item)]), np.uint64(first[np.uint64(item + 1)]))
 
 
-@kernel
+@bare_kernel
 def _carry_forward(
     action: Ints, first_slot: Ints, slot_state: Ints, slot_chance: Floats,
     first_landing: Ints, landing_state: Ints,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
-from bayesmdp.core.kernels import kernel
+from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.policy import check_available
@@ -136,7 +136,7 @@ def _active_ranges(first_edge: Ints, edge_target: Ints, n_starts: int, steps: in
     return np.array(ranges)
 
 
-@kernel
+@bare_kernel
 def _search(
     action: Ints,
     successor: Ints,

@@ -54,6 +54,8 @@ class Family(Displayed, ABC):
     ensemble_draws: ClassVar[int] = 1000
     # How many of them `analyze` solves one by one, for the value of perfect information.
     information_draws: ClassVar[int] = 256
+    # What each parameter is, in a few plain words.
+    meanings: ClassVar[Mapping[str, str]] = {}
     # The report's figures by caption: the name of one of `bm.plots`, or your own `plot(fit, ax=ax)`.
     figures: ClassVar[Mapping[str, str | Callable[..., Any]]] = {}
 

@@ -17,7 +17,7 @@ from bayesmdp.core.errors import InputError, number
 from bayesmdp.problems import checks
 from bayesmdp.problems.checks import Axes, Names, Table
 from bayesmdp.problems.measure import Measure
-from bayesmdp.problems.rows import Rows
+from bayesmdp.problems.rows import Rows, read_only
 
 
 class Tables(Displayed):
@@ -127,6 +127,11 @@ class Tables(Displayed):
         if initial is not None:
             fields["initial"] = _checked_initial(initial, [*draws, pair[0]])
         return self._from_checked(**fields)
+
+    def restricted(self, allowed: Bools) -> Self:
+        """A copy for solvers to search in, where only some of the available actions `[s, a]` can be taken."""
+        rows = self.rows._replace(available=read_only(allowed))
+        return self._from_checked(**self.__dict__ | {"available": rows.available, "rows": rows})
 
     @cached_property
     def expected_reward(self) -> Floats:

@@ -1,12 +1,40 @@
 """Solving every MDP of an ensemble for itself."""
 
+from __future__ import annotations
+
+from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from bayesmdp.core.parallel import run_jobs
+from bayesmdp.planning.mdp.run import Answer
 from bayesmdp.planning.mdp.solution import MDPSolutions
-from bayesmdp.planning.mdp.solve import optimum
+from bayesmdp.planning.mdp.solve import Request
+from bayesmdp.policies.table.criteria import final_values
 from bayesmdp.problems import Ensemble
 
+_ENTRIES_PER_JOB = 2 * 10**6
 
-def solve_each_mdp(ensemble: Ensemble, **options: Any) -> MDPSolutions:
-    """Each draw's own optimum, in one threaded call. `optimum` lists the options."""
-    return MDPSolutions(**optimum(ensemble, **options))
+
+def solve_each_mdp(ensemble: Ensemble, *, executor: Executor | None = None, **options: Any) -> MDPSolutions:
+    """Each draw's own optimum: in one threaded call, or in parts on `executor`. `Request.of` lists the options."""
+    request = Request.of(ensemble, **options)
+    if executor is None:
+        return MDPSolutions(**request.labelled(request.answer()))
+    size = 1 + _ENTRIES_PER_JOB * len(ensemble) // len(ensemble.rows.chances)
+    parts = [slice(first, first + size) for first in range(0, len(ensemble), size)]
+    final = final_values(ensemble, request.terminal_value)
+    jobs = (replace(request, problem=ensemble[part], terminal_value=final[part]) for part in parts)
+    answers, iterations = zip(*run_jobs(_solve_part, jobs, executor=executor, label="Solving"), strict=True)
+    *arrays, errors = zip(*answers, strict=True)
+    request.run.iterations = max(iterations)
+    value, continuation, actions = map(np.concatenate, arrays)
+    return MDPSolutions(**request.labelled(Answer(value, continuation, actions, max(errors))))
+
+
+def _solve_part(request: Request) -> tuple[Answer, int]:
+    # Another machine's clock counts from another moment.
+    request = replace(request, run=request.run.begun_again())
+    return request.answer(), request.run.iterations

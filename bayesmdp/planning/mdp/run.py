@@ -29,15 +29,16 @@ class Run:
 
     tol: float
     max_iterations: int
-    deadline: float = math.inf
+    seconds: float = math.inf
     keeps_iterates: bool = False
+    start: float = field(default_factory=time.perf_counter)
     iterations: int = 0
     history: list[tuple[float, float, int]] = field(default_factory=list)
     iterates: list[Floats] = field(default_factory=list)
 
     @property
     def is_late(self) -> bool:
-        return time.perf_counter() > self.deadline
+        return time.perf_counter() - self.start > self.seconds
 
     @property
     def is_over(self) -> bool:
@@ -51,4 +52,7 @@ class Run:
 
     def aside(self, tol: float | None = None, max_iterations: int = 10_000) -> Run:
         """A run for a part of the work, with the same deadline and its own history."""
-        return Run(self.tol if tol is None else tol, max_iterations, self.deadline)
+        return Run(self.tol if tol is None else tol, max_iterations, self.seconds, start=self.start)
+
+    def begun_again(self) -> Run:
+        return Run(self.tol, self.max_iterations, self.seconds)

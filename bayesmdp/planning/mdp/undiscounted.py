@@ -46,7 +46,7 @@ def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, run: 
         if criterion == "total"
         else Average(choices, rounding, run.tol)
     )
-    rough = Run(0.1 * np.abs(choices.reward).max() + run.tol, 100, run.deadline)
+    rough = run.aside(0.1 * np.abs(choices.reward).max() + run.tol, 1000)
     guess = solve_discounted(problem.rows, _NEARLY_ONE, "auto", rough).value.ravel()
     with within_precision():
         for run.iterations, best in enumerate(_evaluations(solver, guess, None), 1):  # noqa: B007

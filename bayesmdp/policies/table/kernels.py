@@ -183,3 +183,19 @@ def look_ahead(rows: Rows, discount: float, values: Floats, q: Floats, first: in
                     rows, (draw * n_states + state) * n_actions + action, discount, values[draw]
                 )
                 q[draw, state, action] = worth if rows.available[state, action] else -np.inf
+
+
+@bare_kernel
+def advance(rows: Rows, weights: Floats, before: Floats, after: Floats) -> None:
+    """Add to `after[draw, s]` where one step of the policy `weights[s, a]` takes `before[draw, s]`."""
+    n_states, n_actions = weights.shape
+    for draw in range(len(before)):
+        for state in range(n_states):
+            for action in range(n_actions):
+                mass = before[draw, state] * weights[state, action]
+                if mass > 0:
+                    row = (draw * n_states + state) * n_actions + action
+                    start = np.uint64(rows.starts[row])
+                    for entry in range(np.uint64(rows.starts[row + 1]) - start):
+                        column = np.uint64(rows.columns[start + entry]) if len(rows.columns) else entry
+                        after[draw, column] += mass * rows.chances[start + entry]

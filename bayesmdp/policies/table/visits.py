@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import repeat
 from typing import Any
 
@@ -13,6 +14,7 @@ from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError
 from bayesmdp.policies.table.chain import Chain, within_precision
 from bayesmdp.policies.table.criteria import checked_criterion
+from bayesmdp.policies.table.kernels import advance
 from bayesmdp.policies.table.linear import LinearSystem, identity_minus
 from bayesmdp.policies.table.policy import TablePolicy, as_table_policy
 from bayesmdp.policies.table.value import last_steps
@@ -44,7 +46,9 @@ def occupancy(policy: Any, problem: Tables, *, horizon: int | None = None) -> Fl
     horizon = policy.horizon if horizon is None else horizon
     criterion = checked_criterion(problem, None, horizon, None)
     if horizon is not None:
-        return _visits_over_steps(policy, problem, horizon)
+        return reduce(np.add, step_distributions(_weights_by_step(policy, horizon), problem)).reshape(
+            problem.initial.shape
+        )
     chain, here = Chain.under(policy.probabilities, problem), problem.initial.ravel()
     with within_precision():
         if criterion == "discounted":
@@ -56,15 +60,16 @@ def occupancy(policy: Any, problem: Tables, *, horizon: int | None = None) -> Fl
     return np.maximum(visits, 0).reshape(problem.initial.shape)
 
 
-def _visits_over_steps(policy: TablePolicy, problem: Tables, horizon: int) -> Floats:
-    chains: Iterable[Chain]
+def step_distributions(weights: Iterable[Floats], problem: Tables) -> Iterator[Floats]:
+    """`[draw, s]` for each step's `weights[s, a]`: the discounted chance that the step starts in each state."""
+    here = problem.initial.reshape(-1, problem.n_states).copy()
+    for chances in weights:
+        yield here
+        before, here = here, np.zeros_like(here)
+        advance(problem.rows, problem.discount * chances, before, here)
+
+
+def _weights_by_step(policy: TablePolicy, horizon: int) -> Iterable[Floats]:
     if policy.horizon is None:
-        chains = repeat(Chain.under(policy.probabilities, problem), horizon)
-    else:
-        steps = (replace(policy, table=actions) for actions in last_steps(policy, horizon))
-        chains = (Chain.under(step.probabilities, problem) for step in steps)
-    here, visits = problem.initial.ravel(), np.zeros(problem.initial.size)
-    for chain in chains:
-        visits += here
-        here = problem.discount * (here @ chain.moves)
-    return visits.reshape(problem.initial.shape)
+        return repeat(policy.probabilities, horizon)
+    return (replace(policy, table=actions).probabilities for actions in last_steps(policy, horizon))

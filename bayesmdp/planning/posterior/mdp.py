@@ -1,0 +1,165 @@
+"""One policy for a whole posterior of MDPs: the best fixed table, or one that learns while it acts."""
+
+from __future__ import annotations
+
+import math
+import time
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesmdp.core.display import Block, Displayed, counted
+from bayesmdp.core.errors import ConvergenceWarning, InputError, positive
+from bayesmdp.core.seeds import Seed
+from bayesmdp.planning.mdp.solution import MDPSolution
+from bayesmdp.planning.mdp.solve import solve_mdp
+from bayesmdp.planning.posterior.mdp_fixed import FixedTable, best_table
+from bayesmdp.planning.posterior.mdp_learning import MOST_STATES, best_learner
+from bayesmdp.planning.posterior.mdp_tables import ByStep, Stationary
+from bayesmdp.policies.controller import Controller
+from bayesmdp.policies.table import TablePolicy
+from bayesmdp.problems import MDP, Ensemble
+
+_TABLE_TOL, _LEARNING_TOL = 1e-6, 1e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MDPPosteriorSolution(Displayed):
+    """One policy for all draws.
+
+    Attributes:
+        policy: A table, or a controller whose observations are the states.
+        value: Its exact expected return from the first state, averaged over the draws.
+        lower: What it earns in the sense of `scope`.
+        upper: What nothing exceeds in that sense.
+        scope: The policies and draws that the bounds refer to.
+        tol: The gap that was asked for.
+        fixed: The best table that was found, with its own `policy`, `lower` and `upper`.
+        mean_plan: The solution of the mean problem.
+    """
+
+    policy: TablePolicy | Controller
+    value: float
+    lower: float
+    upper: float
+    scope: str
+    tol: float
+    fixed: FixedTable
+    mean_plan: MDPSolution
+
+    @property
+    def learns(self) -> bool:
+        return isinstance(self.policy, Controller)
+
+    @property
+    def error(self) -> float:
+        """The gap between the bounds."""
+        return self.upper - self.lower
+
+    @property
+    def converged(self) -> bool:
+        return self.error <= self.tol
+
+    def _bounds(self) -> str:
+        short = (
+            ""
+            if self.converged
+            else f" The search stopped short of tol={self.tol:g}: time_limit lets it go on."
+        )
+        return f"The best of {self.scope} earns between {self.lower:.7g} and {self.upper:.7g}.{short}"
+
+    def _blocks(self) -> Sequence[Block]:
+        kind = "A policy that learns" if self.learns else "A fixed table"
+        rival = f", and the best table found earns {self.fixed.lower:.7g}" * self.learns
+        return [
+            f"{kind} earns {self.value:.7g} on average over the draws{rival}.",
+            self._bounds(),
+            *self.policy._blocks(),
+        ]
+
+
+def solve_mdp_ensemble(
+    ensemble: Ensemble,
+    *,
+    policy: str = "best",
+    horizon: int | None = None,
+    tol: float | None = None,
+    time_limit: float | None = None,
+    criterion: str | None = None,
+    terminal_value: ArrayLike | None = None,
+    representatives: int | None = None,
+    seed: Seed = 0,
+) -> MDPPosteriorSolution:
+    """The policy with the best mean return over the draws.
+
+    Args:
+        ensemble: Of MDPs.
+        policy: "fixed" for a table, "learning" for a controller that learns from the states that it sees, or
+            "best" for whichever of the two earns more.
+        horizon: The number of steps. A fixed table then has a row for each step.
+        tol: The gap at which to stop. By default 1e-6 for a table, and 1e-3 for a policy that learns.
+        time_limit: Seconds to search, in place of the usual limit on work.
+        criterion: "average" for the long-run reward per step, for a table only.
+        terminal_value: `[s]` or `[draw, s]`, paid at the horizon, for a table only.
+        representatives: Into how many groups of similar draws the policy that learns sorts them.
+        seed: For that sorting.
+    """
+    if policy not in ("best", "fixed", "learning"):
+        raise InputError(f'policy must be "best", "fixed" or "learning", not {policy!r}.')
+    obstacle = _why_no_learning(ensemble, horizon, criterion, terminal_value)
+    if policy == "learning" and obstacle:
+        raise InputError(f'A policy that learns needs {obstacle}. Use policy="fixed".')
+    learns = policy != "fixed" and not obstacle
+    table_tol, learning_tol = (_TABLE_TOL, _LEARNING_TOL) if tol is None else [positive("tol", tol)] * 2
+    seconds = math.inf if time_limit is None else positive("time_limit", time_limit)
+    start = time.perf_counter()
+
+    settings: dict[str, Any] = {"horizon": horizon, "criterion": criterion, "terminal_value": terminal_value}
+    mean_end = (
+        np.mean(np.array(terminal_value), axis=0)
+        if np.ndim(np.array(terminal_value)) == 2
+        else terminal_value
+    )
+    mean_plan = solve_mdp(
+        cast(MDP, ensemble.mean()), **settings | {"terminal_value": mean_end}, time_limit=time_limit
+    )
+    tables = (Stationary if horizon is None else ByStep)(ensemble, **settings)
+    fixed = best_table(
+        tables, np.atleast_2d(mean_plan.policy.table), table_tol, start + seconds / (1 + 3 * learns)
+    )
+    draws = counted(len(ensemble), "draw")
+    found = fixed._asdict() | {
+        "value": fixed.lower,
+        "tol": table_tol,
+        "scope": f"all fixed tables over {draws}",
+    }
+    if learns:
+        left = time_limit and max(start + seconds - time.perf_counter(), seconds / 10)
+        options = {"time_limit": left, "representatives": representatives, "seed": seed}
+        learner = best_learner(ensemble, horizon, learning_tol, **options)._asdict()
+        if policy == "learning" or learner["value"] > fixed.lower + table_tol:
+            scope = (
+                f"all policies over {counted(learner.pop('representatives'), 'representative')} of {draws}"
+            )
+            found = learner | {"tol": learning_tol, "scope": scope}
+    solution = MDPPosteriorSolution(**found, fixed=fixed, mean_plan=mean_plan)
+    if not solution.converged:
+        warnings.warn(solution._bounds(), ConvergenceWarning, stacklevel=3)
+    return solution
+
+
+def _why_no_learning(
+    ensemble: Ensemble, horizon: int | None, criterion: str | None, terminal_value: ArrayLike | None
+) -> str | None:
+    needs = {
+        f"at most {MOST_STATES} states": ensemble.n_states <= MOST_STATES,
+        "a discount above 0": ensemble.discount > 0,
+        "a horizon or a discount below 1": criterion != "average"
+        and (horizon is not None or ensemble.discount < 1),
+        "no terminal_value": terminal_value is None,
+    }
+    return next((need for need, is_met in needs.items() if not is_met), None)

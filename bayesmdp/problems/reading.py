@@ -114,8 +114,8 @@ def _moves(transition: Table, n_actions: int) -> tuple[Ints, Ints, Ints]:
     if isinstance(transition, np.ndarray):
         state, action, next_state = np.indices(transition.shape, sparse=True)
         return action, state, next_state
-    rows, next_state = transition.tocoo().coords
-    return rows % n_actions, rows // n_actions, next_state
+    cells = transition.tocoo()
+    return cells.row % n_actions, cells.row // n_actions, cells.col
 
 
 def _shaped_like(transition: Table, values: Floats) -> Table:

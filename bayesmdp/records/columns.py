@@ -53,13 +53,11 @@ def find_roles(sheet: Sheet, named: Named) -> dict[str, str]:
             roles[role] = _find(sheet, role, name, str) or _missing(sheet, role, name)
     indices = [bare_key(header) for header in sheet.headers.values() if INDEX.fullmatch(bare_key(header))]
     for role in [*ROLES, *indices]:
+        # A date or year that names the trips dates them too, provided that something finer orders their rows.
+        may_share = role in ("date", "year") and bool({"step", "date"} & {*roles})
         for name in [] if role in named else headers_for({}, role):
-            key = _find(sheet, role, name)
-            if (
-                key is not None
-                and role not in roles
-                and (key not in roles.values() or role in ("date", "year"))
-            ):
+            key = None if role in roles else _find(sheet, role, name)
+            if key is not None and (may_share or key not in roles.values()):
                 roles[role] = key
     if "catch" not in roles:
         _missing(sheet, "catch", "catch")

@@ -58,7 +58,7 @@ class Dates:
         clear[rest] = np.fmax(_parse(spaced, _CLEAR), np.floor(serials.to_numpy()) + _EXCEL_EPOCH)
         orders = ["day", "month"] if dayfirst is None else ["day" if dayfirst else "month"]
         if dayfirst is None and texts.str.fullmatch("[0-9]{2}-[0-9]{2}-[0-9]{2}").any():
-            orders.append("year")
+            orders.insert(0, "year")
         readings = {order: clear.copy() for order in orders}
         for order, days in readings.items():
             days[rest] = np.where(np.isnan(clear[rest]), _parse(spaced, _ORDERS[order]), clear[rest])

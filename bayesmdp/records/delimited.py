@@ -104,7 +104,7 @@ def _text_type(cells: list[str], is_label: bool, mark: str | None, is_sure: bool
     elif mark is None:
         is_plain = False
     else:
-        is_plain = is_number(cells, mark).all() and (is_sure or shown_mark([cells]) == mark)
+        is_plain = all(is_number(cells, mark)) and (is_sure or shown_mark([cells]) == mark)
     if is_plain:
         return None
     if len(set(cells)) <= len(cells) / 2:

@@ -21,7 +21,6 @@ from bayesmdp.records.sheet import Sheet
 from bayesmdp.records.table_file import read_cells
 
 _LARGEST = 1e15
-_LISTED_ROWS = 100
 _SPREADSHEET_ERROR = "^#[a-z/0]+[!?]$"
 _PLACE_FAULTS = {
     "trip": "Every row with a catch needs its trip. Fill it in.",
@@ -70,15 +69,7 @@ def read_records(
     values = _read_places(cells, roles, dayfirst) | _read_amounts(cells, roles)
     table = in_sequence(values | _read_covariates(cells, roles, values), cells.frame.index)
     _check_sequence(cells, table, roles)
-    reading = {
-        "format": cells.form,
-        "columns": {role: cells.headers[roles[role]] for role in table if role in roles},
-        "left_out": [
-            {"reason": reason, "count": len(rows), "rows": rows[:_LISTED_ROWS]}
-            for reason, rows in cells.left_out.items()
-        ],
-        "notes": cells.notes,
-    }
+    reading = cells.account({role: roles[role] for role in table if role in roles})
     return Records(table.reset_index(drop=True), cells.name, reading)
 
 
@@ -86,7 +77,9 @@ def _read_places(sheet: Sheet, roles: dict[str, str], dayfirst: bool | None) -> 
     """The trip, site and time of each record. Rows that are not records leave the sheet here."""
     dates = Dates.of(sheet.frame[roles["date"]], dayfirst) if "date" in roles else None
     clocks = {role: numbers(sheet, roles[role]) for role in ("step", "year") if role in roles}
-    placed = {role: sheet.frame[roles[role]].notna().to_numpy() for role in ("trip", "site") if role in roles}
+    placed = {
+        role: sheet.frame[key].notna().to_numpy() for role, key in roles.items() if role in ("trip", "site")
+    }
     placed |= {role: (np.rint(time) == time) & (abs(time) < _LARGEST) for role, time in clocks.items()}
     if dates:
         placed["date"] = dates.readable()

@@ -100,7 +100,7 @@ class Records(Displayed):
             "total_catch": self.total_catch,
             "steps": int((last_steps + 1).sum()),
             "rows_fitted": len(self.usable),
-            "not_fitted": {reason: int(rows.sum()) for reason, rows in self._unused().items() if rows.any()},
+            "not_fitted": self._unused_counts(),
             "covariates": self.covariates,
             "source": self.source,
             "format": None,
@@ -111,13 +111,18 @@ class Records(Displayed):
 
     @property
     def warnings(self) -> list[str]:
-        """Sentences on every row that holds something and is not fitted, and on all that was assumed."""
-        summary = self.summary()
-        unfitted = [
+        """Sentences on every row that was skipped or is not fitted, and on all that was assumed."""
+        skipped = [_left_out(**rows) for rows in self.reading.get("left_out", [])]
+        return [*skipped, *self._cautions(), *self.reading.get("notes", [])]
+
+    def _cautions(self) -> list[str]:
+        return [
             f"Left out of the fit: {counted(n, 'row')} with {why}."
-            for why, n in summary["not_fitted"].items()
+            for why, n in self._unused_counts().items()
         ]
-        return [*(_left_out(**rows) for rows in summary["left_out"]), *unfitted, *summary["notes"]]
+
+    def _unused_counts(self) -> dict[str, int]:
+        return {reason: int(rows.sum()) for reason, rows in self._unused().items() if rows.any()}
 
     def to_dataset(self) -> xr.Dataset:
         """Everything, in a form that netCDF holds. Users' names go into JSON, where any character is safe."""

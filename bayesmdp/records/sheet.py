@@ -1,7 +1,7 @@
 """A table as it was found, before any column has a meaning."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,8 @@ import pandas as pd
 from bayesmdp.core.arrays import Bools
 from bayesmdp.core.errors import InputError
 from bayesmdp.records.cells import cell_text, header_key, tidy
+
+_LISTED_ROWS = 100
 
 
 @dataclass
@@ -58,6 +60,18 @@ class Sheet:
         for number, row in enumerate(rows, 1):
             reason = "above the header" if any(cell_text(cell).strip() for cell in row) else "empty"
             self.left_out.setdefault(reason, []).append(number)
+
+    def account(self, roles: Mapping[str, str]) -> dict[str, Any]:
+        """How the table was read, ready for JSON. `roles` gives the key of each role's column."""
+        return {
+            "format": self.form,
+            "columns": {role: self.headers[key] for role, key in roles.items()},
+            "left_out": [
+                {"reason": reason, "count": len(rows), "rows": rows[:_LISTED_ROWS]}
+                for reason, rows in self.left_out.items()
+            ],
+            "notes": self.notes,
+        }
 
     def refuse(self, key: str, rows: Bools, fault: str) -> None:
         """If any of `rows` is set, raise an error that names the first, its cell in column `key`, and the fault."""

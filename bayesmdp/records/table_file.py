@@ -13,19 +13,8 @@ from bayesmdp.records.cells import as_cells, header_key, is_text, spread
 from bayesmdp.records.dates import without_time
 from bayesmdp.records.delimited import read_delimited
 from bayesmdp.records.limits import check_size
-from bayesmdp.records.numbers import typed
 from bayesmdp.records.sheet import Sheet, known_names
 from bayesmdp.records.workbook import is_workbook, read_workbook
-
-
-def read_table(source: Any, expected: Collection[str] = ()) -> Sheet:
-    """A file or DataFrame, with each column as floats if it holds only numbers, and otherwise as Categorical text.
-
-    The header is the row with the most `expected` names.
-    """
-    sheet = read_cells(source, expected)
-    sheet.frame = pd.DataFrame({key: typed(sheet, key) for key in sheet.frame}, copy=False)
-    return sheet
 
 
 def read_cells(
@@ -39,7 +28,8 @@ def read_cells(
 ) -> Sheet:
     """The cells under the header, without empty rows.
 
-    The columns `labels` keep their spelling, as in 007, and the columns `dates` lose their time of day.
+    The header is the row with the most `expected` names. The columns `labels` keep their spelling, as in 007,
+    and the columns `dates` lose their time of day.
     """
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ",", not {decimal!r}.')

@@ -11,7 +11,6 @@ import scipy.sparse as sp
 import bayesmdp as bm
 from bayesmdp.policies import storage
 from bayesmdp.policies.alpha import AlphaPolicy
-from bayesmdp.policies.storage import save_policy
 from bayesmdp.policies.table import TablePolicy
 from tests.examples import lake, tiger
 
@@ -30,7 +29,7 @@ def tiger_policy():
 
 
 def reloaded(policy, path):
-    save_policy(policy, path)
+    policy.save(path)
     return bm.load_policy(path)
 
 
@@ -91,20 +90,20 @@ def test_rules_and_controllers_come_back(path, policy):
     loaded = reloaded(policy, path)
     assert (type(loaded), repr(loaded), loaded.horizon) == (type(policy), repr(policy), policy.horizon)
     first = path.read_bytes()
-    save_policy(loaded, path)
+    loaded.save(path)
     assert path.read_bytes() == first
 
 
 def test_a_rule_loads_in_a_process_that_has_not_imported_it(path):
-    save_policy(bm.HarvestRate(0.25), path)
+    bm.HarvestRate(0.25).save(path)
     code = f"import bayesmdp as bm; print(bm.load_policy({str(path)!r}).rate)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "0.25"
 
 
 def test_a_users_function_is_refused_and_harms_no_earlier_file(path):
-    save_policy(tiger_policy(), path)
+    tiger_policy().save(path)
     with pytest.raises(bm.InputError, match="holds no code"):
-        save_policy(bm.BeliefRule(lambda belief: 0), path)
+        bm.BeliefRule(lambda belief: 0).save(path)
     assert bm.load_policy(path).actions.tolist() == ACTIONS
     assert list(path.parent.iterdir()) == [path]
 
@@ -142,12 +141,12 @@ def test_what_is_too_large_is_neither_saved_nor_loaded(path, monkeypatch):
     with pytest.raises(bm.InputError, match="unpacks to more"):
         bm.load_policy(FORMAT_1)
     with pytest.raises(bm.InputError, match="too large"):
-        save_policy(tiger_policy(), path)
+        tiger_policy().save(path)
 
 
 def solver_files(policy, folder):
-    save_policy(policy, folder / "p.alpha")
-    save_policy(policy, folder / "p.pg")
+    policy.save(folder / "p.alpha")
+    policy.save(folder / "p.pg")
     blocks = [block.split("\n") for block in (folder / "p.alpha").read_text().split("\n\n")[:-1]]
     graph = np.loadtxt(folder / "p.pg", int, ndmin=2)
     assert graph[:, :2].tolist() == [[node, int(action)] for node, (action, _) in enumerate(blocks)]
@@ -172,11 +171,11 @@ def test_with_a_horizon_successors_number_the_vectors_of_the_next_step(tmp_path)
 
 
 def test_a_controllers_graph_starts_at_node_0_and_vectors_alone_have_no_successors(tmp_path):
-    save_policy(bm.Controller([0, 1], [[0, 0], [0, 1]], start=1), tmp_path / "p.pg")
+    bm.Controller([0, 1], [[0, 0], [0, 1]], start=1).save(tmp_path / "p.pg")
     assert np.loadtxt(tmp_path / "p.pg").tolist() == [[0, 1, 1, 0], [1, 0, 1, 1]]
-    save_policy(AlphaPolicy(tiger(), [2], stated_vectors=[[1, 2]]), tmp_path / "p.pg")
+    AlphaPolicy(tiger(), [2], stated_vectors=[[1, 2]]).save(tmp_path / "p.pg")
     assert (tmp_path / "p.pg").read_text().split() == ["0", "2", "-", "-"]
     with pytest.raises(bm.InputError, match="for other programs"):
         bm.load_policy(tmp_path / "p.pg")
     with pytest.raises(bm.InputError, match="alpha vectors"):
-        save_policy(bm.Stay(), tmp_path / "p.alpha")
+        bm.Stay().save(tmp_path / "p.alpha")

@@ -62,7 +62,13 @@ def round_trip(problem, folder):
 
 @pytest.mark.parametrize(
     "saved",
-    [TIGER, TIGER.replace("\n", "\r"), TIGER.replace(" ", "\t"), TIGER.encode("utf-16"), "\ufeff" + TIGER],
+    [
+        TIGER,
+        TIGER.replace("\n", "\r"),
+        TIGER.replace(" ", "\t"),
+        TIGER.encode("utf-16"),
+        "\ufeff" + TIGER.replace("right", "a\u0300_droite"),
+    ],
 )
 def test_the_tiger(read, saved):
     assert_alike(read(saved), tiger())

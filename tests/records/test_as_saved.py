@@ -83,15 +83,11 @@ def assert_is_the_log(records):
 
 
 @pytest.mark.parametrize("name", VARIANTS)
-def test_text_files(read, name):
-    assert_is_the_log(read(VARIANTS[name]))
-
-
-@pytest.mark.parametrize("name", [name for name, text in VARIANTS.items() if isinstance(text, str)])
-def test_every_line_is_accounted_for(read, name):
+def test_text_files_with_every_line_accounted_for(read, name):
     records = read(VARIANTS[name])
-    skipped = sum(rows["count"] for rows in records.summary()["left_out"])
-    assert 1 + records.rows + skipped == len(VARIANTS[name].splitlines())
+    assert_is_the_log(records)
+    lines = (VARIANTS[name] if isinstance(VARIANTS[name], str) else CLEAN).splitlines()
+    assert 1 + records.rows + sum(rows["count"] for rows in records.summary()["left_out"]) == len(lines)
 
 
 def workbook(path, merged=None, **sheets):

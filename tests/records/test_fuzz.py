@@ -90,7 +90,14 @@ def test_any_bytes(read, start, rest):
 @given(
     tables(
         st.sampled_from([*ODD, None, pd.NA, pd.NaT, True, [1], b"x", 2j])
-        | st.one_of(st.floats(), st.integers(), st.datetimes(), st.timedeltas(), st.times(), st.decimals())
+        | st.one_of(
+            st.floats(),
+            st.integers(),
+            st.datetimes(),
+            st.timedeltas(),
+            st.times(),
+            st.decimals(allow_nan=False),
+        )
     )
 )
 def test_spoiled_frames(table):

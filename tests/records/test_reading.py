@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import bayesmdp as bm
-from bayesmdp.records.table_file import read_table
 
 
 def column(records, name):
@@ -60,6 +59,7 @@ def test_a_date_can_be_kept_from_its_role(read):
     text = "trip,date,catch\na,2020-05-01,1\na,2020-05-01,0\n"
     assert "single step" in read(text).warnings[0]
     assert column(read(text, {"date": None}), "step") == [0, 1]
+    assert column(read(text, {"trip": "date"}), "step") == [0, 1]
 
 
 def test_year_month_and_day_make_a_date(read):
@@ -205,12 +205,3 @@ def test_refusals_name_the_row_and_the_cause(read, text, message):
 def test_bad_arguments(source, options, message):
     with pytest.raises(bm.InputError, match=message):
         bm.read_records(source, **options)
-
-
-def test_read_table_gives_any_table_numbers_or_text(tmp_path):
-    (tmp_path / "moves.csv").write_text("Some moves\nState;Next State;Reward\nlow;high;1,5\n\nhigh;low;-2\n")
-    frame = read_table(tmp_path / "moves.csv", ["state", "next state"]).frame
-    assert frame.to_dict("index") == {
-        3: {"state": "low", "next_state": "high", "reward": 1.5},
-        5: {"state": "high", "next_state": "low", "reward": -2},
-    }

@@ -1,6 +1,7 @@
 """A problem file as an array of word numbers, so that all later steps work on whole arrays."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from itertools import count
 
@@ -32,7 +33,7 @@ class Tokens:
 
     def __init__(self, text: str, name: str) -> None:
         self.name = name
-        self._text = _LOOSE_SIGN.sub(r"\2\1", _COMMENT.sub("", text))
+        self._text = _LOOSE_SIGN.sub(r"\2\1", unicodedata.normalize("NFC", _COMMENT.sub("", text)))
         self._code_of: dict[str, int] = defaultdict(count().__next__)
         parts = [self._encoded(_split(chunk[0])) for chunk in _CHUNK.finditer(self._text)]
         # Blank words at the end let a statement look ahead without a check of the length.

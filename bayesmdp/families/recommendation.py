@@ -12,11 +12,13 @@ import numpy as np
 from bayesmdp.core.errors import ConvergenceWarning, InputError
 from bayesmdp.core.seeds import generator
 from bayesmdp.evaluation.compare import compare
+from bayesmdp.evaluation.scores import score_policies
 from bayesmdp.families.checks.hidden_state import shows_hidden_state
 from bayesmdp.families.decision import Decision
 from bayesmdp.families.family import Parameters
 from bayesmdp.families.fit import Fit
 from bayesmdp.planning.solve import solve
+from bayesmdp.policies.binding import bound_policy
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Ensemble
@@ -52,14 +54,14 @@ def recommend(
     fit: Fit, decision: Decision, *, seed: int, policies: Mapping[str, Policy | str] | None = None
 ) -> Recommendation:
     """Plan for the posterior, and set the plan beside the family's rules and the user's own `policies`."""
-    own = {name: fit.policy(policy, decision) for name, policy in (policies or {}).items()}
     planning, held_out = _halves(fit, seed)
     ensemble = fit.family.ensemble(fit, planning, decision)
+    mean, horizon = ensemble.mean(), decision.planning_horizon
+    own = {str(k): bound_policy(fit.policy(given, decision), mean) for k, given in (policies or {}).items()}
     rules = fit.family.rules(fit, ensemble, decision)
     if taken := sorted(own.keys() & {*rules, MEAN_PLAN, OPTIMAL}):
         raise InputError(f"The comparison already has a policy called {taken[0]!r}. Give yours another name.")
 
-    mean, horizon = ensemble.mean(), decision.planning_horizon
     # The gap is reported with the value of information, and every policy is scored by what it really earns.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         solution: Any = solve(ensemble, horizon=horizon, seed=seed)
@@ -109,4 +111,6 @@ def _best_within_limits(
     if not decision.plans_without_end:
         return best
     within = reported.measures[list(limits)].le(list(limits.values())).all(axis=1)
-    return compare({name: candidates[name] for name in within.index[within]}, ensemble, seed=seed).best()
+    names = list(within.index[within])
+    scores = score_policies([candidates[name] for name in names], ensemble, None, seed=seed)
+    return names[int(np.argmax([one.returns.mean() for one in scores]))]

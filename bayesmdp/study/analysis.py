@@ -74,7 +74,8 @@ class Analysis(Displayed):
     @property
     def policy_table(self) -> pd.DataFrame:
         """The comparison's table, with the measures beside it."""
-        return self.comparison.table.join(self.comparison.measures, rsuffix=" (measure)")
+        table, measures = self.comparison.table, self.comparison.measures
+        return table.join(measures.rename(columns={name: f"{name} (measure)" for name in table}))
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

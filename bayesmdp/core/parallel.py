@@ -40,9 +40,13 @@ def in_threads[T](work: Callable[[int, int], T], count: int, *, grain: int = 1) 
     first, *others = pairwise(count * part // parts for part in range(parts + 1))
     futures = [_pool(os.getpid()).submit(work, *part) for part in others]
     try:
-        return [work(*first), *(future.result() for future in futures)]
+        results = [work(*first)]
+        # On a busy machine a thread may not have started yet, and its part is sooner done here.
+        for part, future in zip(others, futures, strict=True):
+            results.append(work(*part) if future.cancel() else future.result())
+        return results
     finally:
-        wait(futures)
+        wait([future for future in futures if not future.cancel()])
 
 
 def run_jobs[Job, T](

@@ -7,6 +7,7 @@ at `out`, and returns 0 on success.
 
 import math
 from collections.abc import Sequence
+from itertools import batched
 from typing import Any
 
 import numba
@@ -26,12 +27,13 @@ from bayesmdp.inference.recipe import Recipe
 
 _SIGNATURE = numba.int64(*[numba.int64] * 5)
 
-# Numba cannot spread a tuple of mixed arrays over a call, so each function's text is written out.
+# Numba needs the type of each array when it compiles, so each function's text is written out.
 _WRAPPER = """
 def call({parameters}):
     table = carray(pointer(table), {table_size}, np.int64)
+    arguments = {arguments}
     try:
-        results = function({arguments})
+        results = function(*arguments)
     except Exception:
         return 1
     out, at = carray(pointer(out), size, np.float64), 0
@@ -125,10 +127,12 @@ def _c_function(
             [pytensor.Out(result, borrow=True) for result in results],
             mode="NUMBA",
         )
+    # Numba fails on the bytecode for more than 30 items in one tuple.
+    tuples = " + ".join(f"({', '.join(some)},)" for some in batched(arguments, 30)) or "()"
     writes = "; ".join(f"at = write(results[{at}], out, at)" for at in range(len(results)))
     scope = {"__name__": __name__, "np": np, "carray": numba.carray, "function": function.vm.jit_fn}
     scope |= {"pointer": _pointer, "write": _write, "finish": _finish}
-    exec(_WRAPPER.format(**form, table_size=slot, arguments=", ".join(arguments), writes=writes), scope)
+    exec(_WRAPPER.format(**form, table_size=slot, arguments=tuples, writes=writes), scope)
     return numba.cfunc(_SIGNATURE)(scope["call"])
 
 

@@ -9,7 +9,7 @@ from bayesmdp.core.errors import InputError
 def parsed_call(text: str, example: str = "Name(0.3)") -> tuple[str, list[Any], dict[str, Any]]:
     """The name, plain values and named values in `text`. A bare name is a call with none."""
     try:
-        call = ast.parse(text.strip(), mode="eval").body
+        call = ast.parse(" ".join(text.split()), mode="eval").body
         if not isinstance(call, ast.Call):
             call = ast.Call(call, [], [])
         if not isinstance(call.func, ast.Name | ast.Attribute):

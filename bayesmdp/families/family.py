@@ -48,6 +48,8 @@ class Family(Displayed, ABC):
 
     name: ClassVar[str]
     decision_type: ClassVar[type[Decision]]
+    # A subclass of `Records`, for rows that are not catches.
+    records_type: ClassVar[type[Records] | None] = None
     # Variables that the table of estimates leaves out, such as one value for each year.
     latent: ClassVar[tuple[str, ...]] = ()
     # How many draws an ensemble holds by default.

@@ -76,9 +76,10 @@ def _as_fit(tree: xr.DataTree, path: PathLike) -> Fit:
     settings = json.loads(tree.attrs["bayesmdp_settings"])
     idata = tree.drop_nodes("records")
     idata.attrs = {name: value for name, value in tree.attrs.items() if not str(name).startswith("bayesmdp_")}
+    family = named_family(settings["family"], settings["options"], settings["priors"])
     return Fit(
-        family=named_family(settings["family"], settings["options"], settings["priors"]),
-        records=Records.from_dataset(tree["records"].to_dataset()),
+        family=family,
+        records=(family.records_type or Records).from_dataset(tree["records"].to_dataset()),
         idata=idata,
         diagnosis=settings["diagnosis"],
         peaks=settings["peaks"],

@@ -17,7 +17,8 @@ BUILT_IN = {
 
 def family_type(name: str) -> type[Family]:
     """A built-in family, or else the latest class of that name that the user has defined."""
-    if name in BUILT_IN:
+    if name.lower() in BUILT_IN:
+        name = name.lower()
         import_module(BUILT_IN[name])
     named = [kind for kind in _descendants(Family) if vars(kind).get("name") == name]
     if not named:

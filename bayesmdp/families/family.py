@@ -74,9 +74,9 @@ class Family(Displayed, ABC):
 
         return read_records(source, columns, **reading)
 
-    @abstractmethod
     def choose_options(self, records: Records) -> Self:
         """This family with no option left open. Records that do not suit it are refused here."""
+        return self
 
     @abstractmethod
     def default_priors(self, records: Records) -> dict[str, Prior]:
@@ -153,9 +153,9 @@ class Family(Displayed, ABC):
         """The policy that a study file or the command line names, such as `"Threshold(0.3)"`."""
         raise InputError(f"The {self.name} model has no rule {text!r}.")
 
-    @abstractmethod
     def in_words(self, policy: Policy, fit: Fit, decision: Any) -> str | None:
         """What a policy does, as an instruction in lower case with no full stop, if that is short."""
+        return None
 
     def findings(self, fit: Fit) -> list[str]:
         """What the posterior says, in a plain sentence or two."""

@@ -55,7 +55,7 @@ def compiled_for(recipe: Recipe) -> Compiled:
 
 def _load_or_compile(recipe: Recipe) -> Compiled:
     """A first run uses the stored form too, so that it gives the same draws as later ones, to the last bit."""
-    path = storage.path_for(recipe.key, machine_code.processor())
+    path = storage.path_for(recipe, machine_code.processor())
     if (stored := storage.load(path)) is None:
         compiled = _compile(recipe)
         objects = {

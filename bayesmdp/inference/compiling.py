@@ -121,12 +121,11 @@ def _c_function(
                 f"carray(pointer({address}), ({shape}), np.{np.dtype(variable.dtype).type.__name__})"
             )
         slot += 1 + variable.ndim
-    with pytensor.config.change_flags(numba__cache=bool(int(__import__("os").environ.get("PTC", "0")))):
-        function = pm.compile(
-            [pytensor.In(variable, borrow=True, mutable=False) for variable in inputs],
-            [pytensor.Out(result, borrow=True) for result in results],
-            mode="NUMBA",
-        )
+    function = pm.compile(
+        [pytensor.In(variable, borrow=True, mutable=False) for variable in inputs],
+        [pytensor.Out(result, borrow=True) for result in results],
+        mode="NUMBA",
+    )
     # Numba fails on the bytecode for more than 30 items in one tuple.
     tuples = " + ".join(f"({', '.join(some)},)" for some in batched(arguments, 30)) or "()"
     writes = "; ".join(f"at = write(results[{at}], out, at)" for at in range(len(results)))

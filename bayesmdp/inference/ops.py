@@ -18,7 +18,7 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.filtering.hidden import sample_states
 from bayesmdp.filtering.likelihood import Program, likelihood_and_gradient, unrolled
 from bayesmdp.filtering.steps import UNSEEN
-from bayesmdp.inference.storage import source_digest
+from bayesmdp.inference.storage import LIKELIHOOD_SOURCES, source_digest
 
 
 class Likelihood(Op):
@@ -69,7 +69,7 @@ def _compile_likelihood(op: Likelihood, **_: Any) -> tuple[Callable[..., Any], i
         )
         return np.array(total), by_initial, by_transition, by_emission
 
-    return likelihood, int(source_digest("core", "filtering", "inference/ops.py"), 16)
+    return likelihood, int(source_digest(*LIKELIHOOD_SOURCES, "inference/ops.py"), 16)
 
 
 class Walk(Op):

@@ -83,7 +83,7 @@ def sample_posterior(
         f"The fit cannot be trusted, even after {len(_CARE)} attempts with growing care: {'; '.join(faults)}. "
         "The records may say too little for this model. Try a simpler one, narrower priors or more draws."
     )
-    error.posterior = posterior  # type: ignore[attr-defined]
+    error.posterior = posterior
     raise error
 
 

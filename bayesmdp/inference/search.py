@@ -22,6 +22,8 @@ _NEGLIGIBLE = 7.0
 # No direction is taken to be wider than this, on the unconstrained scale.
 _WIDEST = 3.0
 _TRIES = 100
+# L-BFGS begins with a step of one unit. A short one keeps a climb to the peak that it started under.
+_FIRST_STEP = 0.1
 
 
 @dataclass(frozen=True)
@@ -97,13 +99,13 @@ def _climb(density: Density, start: Floats) -> tuple[float, Floats]:
     # An infinite value would end the line search, where a merely bad one shortens its step.
     worst = 1e3 + 10 * abs(density(start[None])[0][0])
 
-    def descent(point: Floats) -> tuple[float, Floats]:
-        log_density, gradient = density(point[None])
-        return min(-log_density[0], worst), -gradient[0]
+    def descent(steps: Floats) -> tuple[float, Floats]:
+        log_density, gradient = density(_FIRST_STEP * steps[None])
+        return min(-log_density[0], worst), -_FIRST_STEP * gradient[0]
 
-    options = {"maxiter": 1000, "maxcor": 20, "ftol": 1e-10, "gtol": 1e-2}
-    found = minimize(descent, start, jac=True, method="L-BFGS-B", options=options)
-    return -found.fun, found.x
+    options = {"maxiter": 1000, "maxcor": 20, "ftol": 1e-10, "gtol": 1e-2 * _FIRST_STEP}
+    found = minimize(descent, start / _FIRST_STEP, jac=True, method="L-BFGS-B", options=options)
+    return -found.fun, _FIRST_STEP * found.x
 
 
 def _apart(density: Density, point: Floats, height: float, higher: Summit) -> bool:

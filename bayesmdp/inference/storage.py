@@ -12,6 +12,9 @@ from platformdirs import user_cache_path
 
 from bayesmdp.core.atomic import atomic_path
 from bayesmdp.core.errors import InputError
+from bayesmdp.inference.recipe import Recipe
+
+LIKELIHOOD_SOURCES = ("core/kernels.py", "filtering/likelihood.py", "filtering/program.py")
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _LIBRARIES = ("numba", "llvmlite", "numpy", "scipy", "pymc", "pytensor")
@@ -29,11 +32,11 @@ def source_digest(*parts: str) -> str:
     return digest.hexdigest()
 
 
-def path_for(key: str, processor: object) -> Path:
-    """Where the model `key` lies, as this source, these libraries and this processor would compile it."""
+def path_for(recipe: Recipe, processor: object) -> Path:
+    """Where the model lies, as this source, these libraries and this processor would compile it."""
     identity = (
-        key,
-        source_digest("core", "filtering", "inference", "families"),
+        recipe.key,
+        source_digest(*LIKELIHOOD_SOURCES, "inference", *recipe.sources),
         [version(library) for library in _LIBRARIES],
         sys.version,
         processor,

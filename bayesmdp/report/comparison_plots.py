@@ -1,0 +1,123 @@
+"""Plots of policies under a posterior."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesmdp.core.display import counted
+from bayesmdp.core.seeds import Seed
+from bayesmdp.report.style import BLUE, GREY, RED, as_text, legend_above, styled_axes
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from bayesmdp.evaluation.comparison import Comparison
+    from bayesmdp.evaluation.information import Information
+    from bayesmdp.evaluation.sweep import Sweep
+
+LONGEST_NAME = 28
+
+
+def plot_comparison(comparison: Comparison, *, highlight: str | None = None, ax: Axes | None = None) -> Axes:
+    """Each policy's expected return, with its interval over the draws. The policy `highlight` stands out."""
+    table = comparison.table
+    ax = _intervals(ax, list(table.index), table[["mean", "lower", "upper"]], highlight)
+    ax.set_xlabel(f"expected return{_span(comparison)}\n(mean and {comparison.prob:.0%} interval)")
+    return ax
+
+
+def plot_differences(
+    comparison: Comparison,
+    baseline: str | None = None,
+    *,
+    highlight: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each policy's gain over `baseline`, by default the first. It is taken draw by draw, so shared doubt cancels."""
+    names = list(comparison.policies)
+    baseline = names[0] if baseline is None else baseline
+    ax = _intervals(ax, names, [comparison.difference(name, baseline)[:3] for name in names], highlight)
+    ax.axvline(0, color=GREY, lw=0.8, zorder=0)
+    ax.set_xlabel(
+        f"gain over “{as_text(baseline, LONGEST_NAME)}”{_span(comparison)}\n(mean and {comparison.prob:.0%} interval)"
+    )
+    return ax
+
+
+def plot_trip_returns(
+    comparison: Comparison, trips: int = 4000, *, seed: Seed = None, ax: Axes | None = None
+) -> Axes:
+    """The chance that a single trip returns at least so much, luck included, under each policy."""
+    ax, shares = styled_axes(ax), np.linspace(0.001, 0.999, 400)
+    returns = comparison.trip_returns(trips, seed).to_numpy()
+    for name, own in zip(comparison.policies, returns, strict=True):
+        ax.plot(np.quantile(own, shares), 1 - shares, label=as_text(name, LONGEST_NAME))
+    ax.set(xlabel=f"one trip's return{_span(comparison)}", ylabel="chance of at least this much", ylim=(0, 1))
+    legend_above(ax, 3)
+    return ax
+
+
+def plot_sweep(sweep: Sweep, *, gain: bool = False, ax: Axes | None = None) -> Axes:
+    """Each policy's expected return, or its `gain` as in `Sweep.table`, against the setting, with its band."""
+    ax, first = styled_axes(ax), next(iter(sweep.comparisons.values()))
+    columns = ["gain", "gain_lower", "gain_upper"] if gain else ["mean", "lower", "upper"]
+    for name, rows in sweep.table.groupby("policy", sort=False):
+        rows = rows.droplevel("policy").sort_index()
+        values, (middle, lower, upper) = rows.index.to_numpy(), rows[columns].to_numpy().T
+        [line] = ax.plot(values, middle, marker=".", label=as_text(name, LONGEST_NAME))
+        ax.fill_between(values, lower, upper, color=line.get_color(), alpha=0.15, lw=0)
+    several = len(first.policies) > 1
+    baseline = f"“{as_text(next(iter(first.policies)), LONGEST_NAME)}”" if several else "the first value"
+    span = "" if sweep.setting == "horizon" else _span(first)
+    ax.set_xlabel(as_text(sweep.setting.replace("_", " ")))
+    ax.set_ylabel((f"gain over {baseline}" if gain else "expected return") + span)
+    if several:
+        legend_above(ax, 3)
+    return ax
+
+
+def plot_information(
+    information: Information, table: pd.DataFrame | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """The `table` of `by_trips`, the default, or of `by_parameter`, with its errors, beside perfect knowledge."""
+    table = information.by_trips() if table is None else table
+    by_trips = table.index.name == "trips"
+    names = [f"{counted(key, 'trip')} more" if by_trips else f"knowing {key}" for key in table.index]
+    value, error = (
+        np.append(table["value"], information.perfect),
+        np.append(table["error"], information.error),
+    )
+    figures = np.column_stack([value, np.maximum(value - error, 0), value + error])
+    ax = _intervals(ax, [*names, "knowing everything"], figures, "knowing everything")
+    span = f" in {counted(information.horizon, 'step')}" if information.horizon else ""
+    ax.set_xlabel(f"gain in expected return{span}, with its error")
+    ax.set_xlim(left=0)
+    return ax
+
+
+def _span(comparison: Comparison) -> str:
+    if comparison.question.criterion:
+        return " per step"
+    return f" in {counted(comparison.horizon, 'step')}" if comparison.horizon else ""
+
+
+def _intervals(
+    ax: Axes | None, names: Sequence[str], figures: ArrayLike, highlight: str | None = None
+) -> Axes:
+    """A row for each name, from `figures[name]`: its middle, lower end and upper end."""
+    ax, rows = styled_axes(ax, (6.4, 1.1 + 0.35 * len(names))), np.arange(len(names))
+    middle, lower, upper = np.asarray(figures).T
+    colours = [RED if name == highlight else BLUE for name in names]
+    ax.hlines(rows, lower, upper, colors=colours, lw=5, alpha=0.35)
+    ax.scatter(middle, rows, c=colours, s=32, zorder=3)
+    ax.set_yticks(rows, [as_text(name, LONGEST_NAME) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params("y", length=0)
+    ax.locator_params("x", nbins=5)
+    ax.spines["left"].set_visible(False)
+    return ax

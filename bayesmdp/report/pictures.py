@@ -1,0 +1,75 @@
+"""Figures as bytes. They are drawn without pyplot, so no window opens and a user's own figures are untouched."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from base64 import b64encode
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from bayesmdp.report import plots
+from bayesmdp.report.comparison_plots import LONGEST_NAME
+from bayesmdp.report.style import as_text
+
+if TYPE_CHECKING:
+    from bayesmdp.evaluation.comparison import Comparison
+    from bayesmdp.families.fit import Fit
+
+_SUMMARY_PARAMETERS = 4
+
+
+@contextmanager
+def own_settings() -> Iterator[None]:
+    """Matplotlib's defaults, whatever the user's are, with text kept as text and no chance in the output."""
+    settings: Any = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
+    settings |= {"svg.fonttype": "none", "svg.hashsalt": "bayesmdp", "axes.formatter.useoffset": False}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has fonts that matplotlib lacks.
+        yield
+
+
+def png(figure: Figure) -> bytes:
+    figure.savefig(buffer := io.BytesIO(), format="png", pil_kwargs={"compress_level": 3})
+    return buffer.getvalue()
+
+
+def svg_address(plot: str | Callable[..., Any], fit: Fit) -> str:
+    """One of a family's figures as a data address. It is small enough to be read on a phone."""
+    draw = getattr(plots, plot) if isinstance(plot, str) else plot
+    with own_settings():
+        figure = Figure((5, 3.1), layout="constrained")
+        draw(fit, ax=figure.add_subplot())
+        figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{b64encode(buffer.getvalue()).decode()}"
+
+
+def summary_png(
+    fit: Fit, comparison: Comparison, recommended: str, unit: str, truth: Mapping[str, float]
+) -> bytes:
+    """The first few parameters above the policies. Margins are set in inches, which saves a pass of drawing."""
+    names, policies = list(fit.scalars())[:_SUMMARY_PARAMETERS], list(comparison.policies)
+    rows = 0.32 * min(len(policies), 40)
+    width, height, labels = 8.6, 3.7 + rows, 0.35 + 0.085 * min(max(map(len, policies)), LONGEST_NAME)
+    with own_settings():
+        figure = Figure((width, height), dpi=110)
+        above = {"left": 0.5 / width, "top": 1 - 0.5 / height, "bottom": 1 - 1.9 / height}
+        below = {"left": labels / width, "top": (0.8 + rows) / height, "bottom": 0.8 / height}
+        panels, (returns, gains) = (
+            figure.subplots(1, count, squeeze=False, gridspec_kw={"right": 0.97, "wspace": 0.14, **place})[0]
+            for count, place in ((len(names), above), (2, below))
+        )
+        plots.plot_posterior(fit, names, truth=truth, ax=panels)
+        plots.plot_comparison(comparison, highlight=recommended, ax=returns)
+        plots.plot_differences(comparison, highlight=recommended, ax=gains).set_yticks([])
+        headings = {
+            "What the records say": 1 - 0.35 / height,
+            f"What each policy earns ({as_text(unit)})": (0.92 + rows) / height,
+        }
+        for heading, level in headings.items():
+            figure.text(0.25 / width, level, heading, size=12, weight="bold")
+        return png(figure)

@@ -1,0 +1,33 @@
+"""Every plot. Each takes an optional `ax`, and returns the axes that it drew on: a list, where there are panels."""
+
+from bayesmdp.report.comparison_plots import (
+    plot_comparison,
+    plot_differences,
+    plot_information,
+    plot_sweep,
+    plot_trip_returns,
+)
+from bayesmdp.report.fit_plots import plot_forecasts, plot_hidden_state, plot_posterior, plot_ranks
+from bayesmdp.report.lake_plots import plot_beliefs, plot_thresholds, plot_trip
+from bayesmdp.report.mdp_plots import plot_convergence, plot_grid, plot_rewards
+from bayesmdp.report.pomdp_plots import plot_belief_value, plot_policy_graph
+
+__all__ = [
+    "plot_belief_value",
+    "plot_beliefs",
+    "plot_comparison",
+    "plot_convergence",
+    "plot_differences",
+    "plot_forecasts",
+    "plot_grid",
+    "plot_hidden_state",
+    "plot_information",
+    "plot_policy_graph",
+    "plot_posterior",
+    "plot_ranks",
+    "plot_rewards",
+    "plot_sweep",
+    "plot_thresholds",
+    "plot_trip",
+    "plot_trip_returns",
+]

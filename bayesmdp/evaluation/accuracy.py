@@ -6,7 +6,6 @@ Work is counted in the vector products of `Reach.work`, and never in time, so th
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.policies.dynamics import Dynamics
 
 # Shares of the return: the default tolerance, and what is aimed for while it comes cheaply.
 TOLERANCE, AIM = 1e-3, 1e-4
@@ -17,6 +16,6 @@ MOST_NUMBERS = 2e7
 STANDARD_ERRORS = 2.58
 
 
-def return_size(returns: Floats, dynamics: Dynamics) -> float:
-    """What tolerances are shares of. A return that cancels to nothing is measured against a step's reward."""
-    return float(max(np.abs(returns).mean(), np.abs(dynamics.expected_reward).mean()))
+def return_size(returns: Floats, turnover: float) -> float:
+    """What tolerances are shares of. Where gains and costs cancel, it is half the `turnover`: their summed sizes."""
+    return float(max(np.abs(returns).mean(), turnover / 2))

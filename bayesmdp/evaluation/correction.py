@@ -75,7 +75,7 @@ def score_by_simulation(
         error = STANDARD_ERRORS * float(
             gaps.std() / np.sqrt(len(gaps)) + batches[0][1].paid.std() / len(gaps)
         )
-        wanted = tol or TOLERANCE * return_size(exact.returns + gaps.mean(), dynamics)
+        wanted = tol or TOLERANCE * return_size(exact.returns + gaps.mean(), batches[0][1].turnover.mean())
         if error > wanted:
             needed = int(len(batches) * (error / wanted) ** 2) + 1
 

@@ -24,18 +24,20 @@ class Outcomes(NamedTuple):
 
     Attributes:
         paid: The return as it was paid.
-        returns: The same with each reward at its mean given the state and action, which varies less.
+        returns: That with each reward at its mean given the state and action, which varies less.
+        turnover: `paid` with each reward at its size.
         measures: As in `Scores`.
     """
 
     paid: Floats
     returns: Floats
+    turnover: Floats
     measures: dict[str, Floats]
 
     def less(self, other: Outcomes) -> Outcomes:
-        """The differences from `other`, trip by trip, in all but `paid`."""
+        """The differences from `other`, trip by trip, in `returns` and `measures`."""
         measures = {name: values - other.measures[name] for name, values in self.measures.items()}
-        return Outcomes(self.paid, self.returns - other.returns, measures)
+        return self._replace(returns=self.returns - other.returns, measures=measures)
 
 
 def simulated_steps(question: Question, discount: float) -> int:
@@ -47,12 +49,13 @@ def trip_outcomes(policy: Policy, dynamics: Dynamics, draws: Ints, seed: int, qu
     """Simulate a trip in each of `draws`. With no horizon, trips run until nothing more can be earned."""
     problem, kinds = dynamics.problem, question.measure_kinds(dynamics)
     steps = simulated_steps(question, problem.discount)
-    paid, returns, *sums = np.zeros((2 + len(kinds), len(draws)))
+    paid, returns, turnover, *sums = np.zeros((3 + len(kinds), len(draws)))
     measures = dict(zip(kinds, sums, strict=True))
     weight, last_actions, rows = 1.0, None, draws * problem.available.size
     for step in islice(Trips(policy, dynamics, draws, seed, question.horizon), steps):
         pairs = rows + step.states * problem.n_actions + step.actions
         paid += weight * step.rewards
+        turnover += weight * np.abs(step.rewards)
         returns += weight * dynamics.expected_reward.take(pairs)
         for name, total in measures.items():
             values = dynamics.measures[name]
@@ -68,4 +71,4 @@ def trip_outcomes(policy: Policy, dynamics: Dynamics, draws: Ints, seed: int, qu
     else:
         if question.horizon is None:
             raise InputError(f"Simulated trips had not ended after {steps:,} steps. Give a horizon.")
-    return Outcomes(paid, returns, measures)
+    return Outcomes(paid, returns, turnover, measures)

@@ -114,7 +114,7 @@ class Preposterior:
         weights = _normalized(signal.log_weights)
         expected = weights @ gains.T
         values, collapse = expected.max(axis=1), np.zeros(len(weights))
-        if sample:
+        if sample and np.ptp(weights) > 0:
             # Leaving out the true draw alone would tip every close choice against it.
             fold = self.group % _FOLDS
             weights = _normalized(np.where(fold[signal.truth, None] == fold, -np.inf, signal.log_weights))

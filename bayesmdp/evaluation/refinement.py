@@ -28,12 +28,21 @@ _CHECKED_STEPS, _CHECKED_TRIPS = 1000, 64
 
 
 class _Level(NamedTuple):
-    """One size of cell. `work` is for a block of draws, and `slips` is the chance per step of a wrong action."""
+    """One size of cell.
+
+    Attributes:
+        reach: Its controller's.
+        returns: On the few draws.
+        work: For a block of draws.
+        slips: The chance per step of another action than the policy's.
+        turnover: As in `return_size`.
+    """
 
     reach: Reach
     returns: Floats
     work: int
     slips: float
+    turnover: float
 
 
 def score_by_cells(
@@ -42,22 +51,25 @@ def score_by_cells(
     """Refine on a few of the draws, and score all at a level that is fine enough. None if none can be afforded."""
     summed = question.is_summed(dynamics.problem.discount)
     probe = dynamics.take(evenly_spread(len(dynamics), min(len(dynamics), LANES if summed else 2)))
-    levels, error, size = [], np.inf, 0.0
+    levels: list[_Level] = []
+    error = wanted = np.inf
     for level in _levels(policy, probe, question):
         levels.append(level)
-        error, size = _error(levels), return_size(level.returns, dynamics)
-        cheap = tol is None and 3 * level.work < CHEAP_WORK / (1 if len(dynamics) <= LANES else 3)
-        if error <= (AIM * size if cheap else (tol or TOLERANCE * size) / 2):
+        error, size = _error(levels), return_size(level.returns, level.turnover)
+        wanted = tol or TOLERANCE * size
+        if tol is None and len(dynamics) <= LANES and 3 * level.work < CHEAP_WORK:
+            goal = AIM * size
+        else:
+            # Part of the tolerance is kept for scoring many draws at a coarser level.
+            goal = wanted / (1 if len(dynamics) <= LANES else 2)
+        if error <= goal:
             break
-    # Simulation is no better at a tight tolerance, and has no long run.
-    wanted = max(tol or TOLERANCE * size, error)
-    if not np.isfinite(error) or (
-        error > max(tol or 0, TOLERANCE * size) and question.criterion != "average"
-    ):
+    # Simulation does no better at a tight tolerance, and has no long run.
+    if error == np.inf or (error > max(wanted, TOLERANCE * size) and question.criterion != "average"):
         return None
     errors = [error + _distance(level, levels[-1]) for level in levels]
     blocks = -(-len(dynamics) // LANES)
-    fine = [position for position, each in enumerate(errors) if each <= wanted]
+    fine = [position for position, each in enumerate(errors) if each <= max(wanted, error)]
     cheap_ones = [
         position for position in fine if blocks == 1 or levels[position].work * blocks <= CHEAP_WORK
     ]
@@ -82,10 +94,12 @@ def _levels(policy: BeliefPolicy, probe: Dynamics, question: Question) -> Iterat
         if not history:
             trips = Trips(policy, probe, evenly_spread(len(probe), _CHECKED_TRIPS), 0, question.horizon)
             history = list(islice(trips, min(steps, _CHECKED_STEPS)))
+            paid = np.abs([step.rewards for step in history]).mean(axis=1)
+            turnover = paid.mean() if question.criterion else paid @ discount ** np.arange(len(paid))
         reach = reach_of(controller if policy.timed else controller.minimized(), probe, question)
         [scores] = score_reaches([reach], probe, question.returns_only())
         work = reach.work(probe, steps)
-        yield _Level(reach, scores.returns, work, _slips(controller, history, probe.states_seen))
+        yield _Level(reach, scores.returns, work, _slips(controller, history, probe.states_seen), turnover)
         if 3 * (work + _WORK_PER_EDGE * controller.successor.size) > MOST_WORK:
             return
         most_nodes = max(least, 10 * len(controller.action))

@@ -9,6 +9,7 @@ from bayesmdp.report.comparison_plots import (
 )
 from bayesmdp.report.fit_plots import plot_forecasts, plot_hidden_state, plot_posterior, plot_ranks
 from bayesmdp.report.lake_plots import plot_beliefs, plot_thresholds, plot_trip
+from bayesmdp.report.mdp_diagram import plot_mdp
 from bayesmdp.report.mdp_plots import plot_convergence, plot_grid, plot_rewards
 from bayesmdp.report.pomdp_plots import plot_belief_value, plot_policy_graph
 
@@ -22,6 +23,7 @@ __all__ = [
     "plot_grid",
     "plot_hidden_state",
     "plot_information",
+    "plot_mdp",
     "plot_policy_graph",
     "plot_posterior",
     "plot_ranks",

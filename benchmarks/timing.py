@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -24,21 +23,30 @@ def timed(call, repeats=3, budget=5.0):
     return min(times), result
 
 
+# A child's peak memory starts from its parent's, so a small process stands between.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(status)
+"""
+
+
 def whole_process(command, folder):
     """The seconds, peak megabytes and output of a command that runs in `folder`."""
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""}
-    with tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        with subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True
-        ) as process:
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            errors.seek(0)
-            raise RuntimeError(f"{command} failed: {errors.read()}")
-    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output
+    run = subprocess.run(
+        [sys.executable, "-c", _STOPWATCH, *command],
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    if run.returncode:
+        raise RuntimeError(f"{command} failed: {run.stderr}")
+    seconds, peak = map(float, run.stderr.split()[-2:])
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), run.stdout
 
 
 def print_table(title, rows):

@@ -141,9 +141,7 @@ class Lake(CatchFamily):
         return Ensemble.from_arrays(
             _joint_transition(transition),
             after_move(outlook.unpaid) - decision.costs(sites)[own],
-            observation=np.broadcast_to(
-                outlook.chances[:, None, own, school], (len(transition), n, n * n, len(outlook.groups.pay))
-            ),
+            observation=outlook.chances[:, np.tile(own, (n, 1)), school],
             observation_reward=np.tile(outlook.groups.pay, (n, 1)),
             initial=(own == self.own_state(None, decision)) / n,
             known=own,

@@ -105,7 +105,7 @@ class Run(CatchFamily):
         sites, groups = self.site_names, outlook.groups
         if ASHORE in sites:
             raise InputError(
-                f"A run keeps the name {ASHORE!r} for not fishing. Leave those rows' site and catch blank."
+                f"{ASHORE!r} means not fishing, and is no site. Leave those rows' site and catch blank."
             )
         fishing = np.tile(np.arange(len(sites) + 1) < len(sites), (self.levels, 1)).astype(float)
         observation = np.pad(outlook.chances, [(0, 0), (0, 1), (0, 0), (0, 1)])

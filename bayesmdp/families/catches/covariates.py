@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.families.catches.formula import formula_columns, labels, levels_in
+from bayesmdp.families.catches.formula import formula_columns, labels, labels_in, levels_in
 from bayesmdp.records.cells import header_key
 
 _DAYS_IN_YEAR = 365.25
@@ -85,7 +85,7 @@ class Covariates:
         for name in rows:
             if name == "date":
                 rows[name] = pd.to_datetime(rows[name].astype(str), format="ISO8601", errors="coerce")
-            in_formula = str(name) in header_key(self.formula or "")
+            in_formula = f"_{name}_" in f"_{header_key(self.formula or '')}_"
             dated = name == "date" and (self.season or "year" in self.groups) and rows[name].notna().all()
             known = self.groups.get(str(name)) or self.levels.get(str(name))
             if known and (label := labels(rows[name]).iloc[0]) not in known:
@@ -104,7 +104,7 @@ class Covariates:
         if self.formula:
             columns = formula_columns(self.formula, self.levels, rows)
         for harmonic in range(1, self.season + 1 if "date" in rows else 0):
-            angle = 2 * np.pi * harmonic * rows["date"].dt.dayofyear / _DAYS_IN_YEAR
+            angle = 2 * np.pi * harmonic * rows["date"].dt.day_of_year / _DAYS_IN_YEAR
             columns[f"season sin {harmonic}"], columns[f"season cos {harmonic}"] = (
                 np.sin(angle),
                 np.cos(angle),
@@ -119,7 +119,7 @@ def _with_year(rows: pd.DataFrame) -> pd.DataFrame:
 def _groups_in(rows: pd.DataFrame, name: str) -> list[str]:
     if name not in rows or name == "catch":
         raise InputError(f"There is no column {name!r} to pool over. The records have {', '.join(rows)}.")
-    groups = labels(rows[name]).cat.remove_unused_categories().cat.categories.tolist()
+    groups = labels_in(rows[name])
     if len(groups) < 2:
         raise InputError(f"Pooling over {name!r} needs at least two of them. Leave it out of pool.")
     return groups

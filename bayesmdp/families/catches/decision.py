@@ -52,9 +52,8 @@ class CatchDecision(Decision):
         )
         if self.covariates is not None:
             stated = [f"{name} {show(value)}" for name, value in self.covariates.items()]
-            sentences.append(
-                f"The plan is for {in_words([*stated, 'otherwise ' * bool(stated) + 'average covariates'])}."
-            )
+            rest = "otherwise average covariates" if stated else "average covariates"
+            sentences.append(f"The plan is for {in_words([*stated, rest])}.")
         return sentences
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.families.catches import probabilities
-from bayesmdp.families.catches.emissions import CAUGHT_OR_NOT, log_emissions
+from bayesmdp.families.catches.batches import CAUGHT_OR_NOT
+from bayesmdp.families.catches.emissions import log_emissions
 from bayesmdp.families.catches.probabilities import Patterns
 from bayesmdp.families.catches.tally import Tally, distinct, tally
 from bayesmdp.families.family import Parameters
@@ -23,7 +24,7 @@ class Design:
     """The usable rows, and the steps of the records, those that passed unobserved included.
 
     Attributes:
-        kind: The distribution of a catch, as `emissions` numbers them.
+        kind: The distribution of a catch, as `batches` numbers them.
         days: Whether each step has a day effect.
         patterns: The distinct sites with covariates.
         pattern: `[row]`.

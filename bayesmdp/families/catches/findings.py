@@ -52,7 +52,5 @@ def _sites(family: CatchOptions, parameters: Parameters) -> list[str]:
     # The best and worst of many sites differ by chance, so the bar rises with their number.
     if np.mean(gap > 0) < 1 - (1 - _SURE) / effects.shape[1]:
         return []
-    names = family.site_names
-    return [
-        f"Other things being equal, {names[best]} gives {rough(np.exp(np.median(gap)))} times the catch of {names[worst]}."
-    ]
+    names, ratio = family.site_names, rough(np.exp(np.median(gap)))
+    return [f"Other things being equal, {names[best]} gives {ratio} times the catch of {names[worst]}."]

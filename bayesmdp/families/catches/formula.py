@@ -13,6 +13,7 @@ import pandas as pd
 from bayesmdp.core.display import in_words
 from bayesmdp.core.errors import InputError
 from bayesmdp.records.cells import header_key
+from bayesmdp.records.labels import in_natural_order
 
 _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     "log": np.log,
@@ -139,10 +140,15 @@ def labels(column: pd.Series) -> pd.Series:
     )
 
 
+def labels_in(column: pd.Series) -> list[str]:
+    """Those that occur, in an order that does not depend on the order of the rows."""
+    return in_natural_order(labels(column).cat.remove_unused_categories()).cat.categories.tolist()
+
+
 def levels_in(text: str, rows: pd.DataFrame) -> dict[str, list[str]]:
     """The categories of each factor that is not a number."""
     return {
-        name: labels(values).cat.remove_unused_categories().cat.categories.tolist()
+        name: labels_in(values)
         for name, values in factors(text, rows).items()
         if not pd.api.types.is_numeric_dtype(values)
     }

@@ -47,9 +47,8 @@ def checked_parameters(family: CatchOptions, given: Mapping[str, Any]) -> dict[s
     parameters = {}
     for name, value in given.items():
         if name not in axes:
-            raise InputError(
-                f"This {family.catches} {family.name} has no parameter {name!r}. It has {', '.join(axes)}."
-            )
+            model = f"{family.catches} {family.name}"
+            raise InputError(f"This {model} has no parameter {name!r}. It has {', '.join(axes)}.")
         table, (least, most) = np.asarray(checks.as_table(name, value)), RANGES[name]
         checks.check_finite(name, table, axes[name])
         if not ((least <= table) & (table <= most)).all():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -31,11 +31,21 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CatchLikelihood(CatchOptions):
     latent = (
-        "destination",
-        "standard_effect",
-        "group_effect",
-        *(f"group_offset_{n}" for n in range(MOST_POOLS)),
+        *("destination", "site_contrast", "standard_effect", "group_effect"),
+        *(f"group_contrast_{pool}" for pool in range(MOST_POOLS)),
     )
+    meanings: ClassVar[Mapping[str, str]] = {
+        "p_stay": "chance that the fish stay as they are for a step",
+        "movement": "chance of each move in a step",
+        "p_high": "chance of a catch at the school",
+        "p_low": "chance of a catch away from the school",
+        "rate": "mean catch for one unit of effort",
+        "shape": "evenness of the catches: the lower, the patchier",
+        "day_sd": "spread of good and bad days, as a share of the mean",
+        "site_effect": "log of the site's lasting advantage",
+        "effect": "change in the log rate for one unit of the covariate",
+        "group_sd": "spread of the log rate between groups",
+    }
 
     def patterns(self, site: Ints, rows: pd.DataFrame) -> tuple[Patterns, Ints]:
         """The distinct sites with covariates among `rows`, and each row's place among them."""
@@ -83,6 +93,8 @@ class CatchLikelihood(CatchOptions):
         }
         coords: dict[str, Sequence[Any]] = {"site": self.site_names, "level": self.level_names}
         coords[f"next_{self.state_dim}"] = self.states
+        if self.site_effects:
+            coords["site_freedom"] = range(len(self.site_names) - 1)
         if self.has_chances:
             data["p_low_bounds"] = np.array([self.priors["p_low"].lower, self.priors["p_low"].upper], float)
         if covariates.terms:
@@ -90,7 +102,10 @@ class CatchLikelihood(CatchOptions):
         if self.pool:
             data["group_information"] = design.group_information()
             coords |= {"pool": self.pool, "group": covariates.group_names}
-            coords |= {f"group_{at}": groups for at, groups in enumerate(covariates.groups.values())}
+            coords |= {
+                f"group_freedom_{at}": range(len(groups) - 1)
+                for at, groups in enumerate(covariates.groups.values())
+            }
         return data, coords
 
     def build(self, data: Mapping[str, Any]) -> None:
@@ -103,8 +118,9 @@ class CatchLikelihood(CatchOptions):
         return {"states": len(self.states), "moves_freely": self.moves_freely, "pools": len(self.pool)}
 
     def sampler_settings(self, records: Records) -> dict[str, Any]:
-        # The columns of a season, or of a formula, can be all but collinear.
-        return {"low_rank": True} if self.covariates.terms else {}
+        # All but the plain lake can have several peaks, and effects that stand in for one another.
+        plain = self.priors.keys() == {"p_stay", "p_high", "p_low"} and not self.moves_freely
+        return {} if plain else {"search": True, "low_rank": True}
 
     def draw_prior(self, records: Records, draws: int, seed: Seed = None) -> Parameters:
         return priors.draw_prior(self, draws, generator(seed))

@@ -64,7 +64,10 @@ def _effects(family: CatchOptions, data: Mapping[str, Any]) -> dict[str, Any]:
         name: family.prior_variable(name, data) for name in ("shape", "day_sd") if name in family.priors
     }
     if family.site_effects:
-        effects["site_effect"] = pm.ZeroSumNormal("site_effect", data["site_effect_prior"][1], dims="site")
+        contrasts = pm.Normal("site_contrast", 0, data["site_effect_prior"][1], dims="site_freedom")
+        effects["site_effect"] = pm.Deterministic(
+            "site_effect", probabilities.zero_sum(contrasts, pt), dims="site"
+        )
     if family.covariates.terms:
         standard = family.prior_variable("standard_effect", data, "term")
         effects["effect"] = pm.Deterministic("effect", standard / data["term_scale"], dims="term")
@@ -73,8 +76,7 @@ def _effects(family: CatchOptions, data: Mapping[str, Any]) -> dict[str, Any]:
         for at in range(len(family.pool)):
             # Centred where the groups' own records decide their effects, and non-centred where the prior does.
             stretch = pt.sqrt(1 + data["group_information"][at] * spread[at] ** 2)
-            offsets.append(
-                pm.ZeroSumNormal(f"group_offset_{at}", stretch, dims=f"group_{at}") * spread[at] / stretch
-            )
+            contrasts = pm.Normal(f"group_contrast_{at}", 0, stretch, dims=f"group_freedom_{at}")
+            offsets.append(probabilities.zero_sum(contrasts, pt) * (spread[at] / stretch))
         effects["group_effect"] = pm.Deterministic("group_effect", pt.concatenate(offsets), dims="group")
     return effects

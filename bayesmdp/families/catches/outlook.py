@@ -101,7 +101,7 @@ def _chances(arrivals: Floats, parameters: Parameters, cuts: Ints) -> Floats:
     """`[draw, site, s, group]`. A count is Poisson, with a gamma factor for dispersion and another for the day."""
     # Most of a lake's states leave a site at the same level, and need no work of their own.
     columns = arrivals.reshape(len(arrivals), -1)
-    _, first, same = np.unique(columns.sum(axis=0), return_index=True, return_inverse=True)
+    _, first, same = np.unique(columns, axis=1, return_index=True, return_inverse=True)
     means = columns[:, first, None]
     shapes = [
         parameters[name] ** power for name, power in (("shape", 1), ("day_sd", -2)) if name in parameters

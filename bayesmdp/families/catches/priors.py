@@ -74,8 +74,7 @@ def draw_prior(family: CatchOptions, draws: int, rng: np.random.Generator) -> di
 
 
 def _zero_sum(rng: np.random.Generator, draws: int, length: int) -> Floats:
-    values = rng.normal(size=(draws, length))
-    return values - values.mean(axis=1, keepdims=True)
+    return probabilities.zero_sum(rng.normal(size=(draws, length - 1)))
 
 
 def _ordered_chances(high: Prior, low: Prior, draws: int, rng: np.random.Generator) -> dict[str, Floats]:

@@ -51,6 +51,12 @@ def log_levels(parameters: Mapping[str, Any], xp: Any = np) -> Any:
     return xp.log(-xp.log1p(-xp.stack([parameters["p_low"], parameters["p_high"]], axis=-1)))
 
 
+def zero_sum(contrasts: Any, xp: Any = np) -> Any:
+    """`[n]` effects that sum to zero, from `[n - 1]` contrasts. Lengths are kept, so no effect is singled out."""
+    total, root = contrasts.sum(axis=-1, keepdims=True), xp.sqrt(contrasts.shape[-1] + 1)
+    return xp.concatenate([contrasts - total / (root + root * root), -total / root], axis=-1)
+
+
 def shifts(parameters: Mapping[str, Any], patterns: Patterns, xp: Any = np) -> Any:
     """`[pattern]`: what the site, covariates and groups add to the log rate."""
     total = xp.zeros(patterns.site.shape)

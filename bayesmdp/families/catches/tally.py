@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.families.catches.emissions import CAUGHT_OR_NOT, MOST_NODES, NEGATIVE_BINOMIAL
+from bayesmdp.families.catches.batches import CAUGHT_OR_NOT, MOST_NODES, NEGATIVE_BINOMIAL
 
 
 class Tally(NamedTuple):

@@ -62,8 +62,10 @@ class Habits:
         one, many = ("miss", "misses") if cut == 1 else (f"catch under {cut}", f"catches under {cut}")
         if high == 1:
             return f"a {one}"
-        if high - low <= 1 or high - low > usual:
-            return f"{low if low == high else f'{low} or {high}' if high - low == 1 else f'{low} to {high}'} {many} in a row"
+        if low == high:
+            return f"{low} {many} in a row"
+        if high - low == 1 or high - low > usual:
+            return f"{low} {'or' if high - low == 1 else 'to'} {high} {many} in a row"
         return f"about {usual} {many} in a row"
 
     def streaks(self, holds: Bools) -> Ints:

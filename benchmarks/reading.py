@@ -44,8 +44,8 @@ def main():
         path = Path(folder) / "catches.csv"
         for name, table, dialect in cases(ROWS):
             table.to_csv(path, index=False, **dialect)
-            theirs, frame = timed(lambda dialect=dialect: pd.read_csv(path, **dialect))
-            ours, records = timed(lambda: bm.read_records(path))
+            theirs, frame = timed(lambda dialect=dialect: pd.read_csv(path, **dialect), repeats=5)
+            ours, records = timed(lambda: bm.read_records(path), repeats=5)
             assert (records.rows, records.total_catch) == (len(frame), frame["catch"].sum())
             results.append({"file": name, "pandas s": theirs, "bayesmdp s": ours, "ratio": ours / theirs})
     print_table(f"Reading {ROWS:,} rows", results)

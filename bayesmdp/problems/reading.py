@@ -112,7 +112,8 @@ def _refuse_row(entries: Entries, row: int, total: float) -> NoReturn:
 def _moves(transition: Table, n_actions: int) -> tuple[Ints, Ints, Ints]:
     """The action, state and next state of each cell that `transition` stores."""
     if isinstance(transition, np.ndarray):
-        state, action, next_state = np.indices(transition.shape, sparse=True)
+        n_states = len(transition)
+        state, action, next_state = np.ogrid[:n_states, :n_actions, :n_states]
         return action, state, next_state
     cells = transition.tocoo()
     return cells.row % n_actions, cells.row // n_actions, cells.col

@@ -15,6 +15,7 @@ MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NaT", "nu
 # A spreadsheet runs text that starts so, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
 
+_MANY_TEXTS = 1000
 _UNTIDY = r"[^ -~]|^[ ']|  | $"
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff]")
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u2013\u2212", "''--")
@@ -82,9 +83,18 @@ def spread(column: pd.Series, values: np.ndarray, blank: Any) -> np.ndarray:
     return np.append(values, np.array([blank], values.dtype))[column.array.codes]
 
 
+def holding(texts: pd.Index | list[str], pattern: str) -> Bools:
+    """Which texts hold `pattern`. pandas searches many faster, but takes milliseconds to start."""
+    if isinstance(texts, pd.Index) and len(texts) > _MANY_TEXTS:
+        return texts.str.contains(pattern)
+    return np.array(
+        list(map(re.compile(pattern).search, texts if isinstance(texts, list) else texts.tolist())), bool
+    )
+
+
 def matches(column: pd.Series, pattern: str) -> Bools:
     """The rows whose cell is text that holds `pattern`, in any letter case."""
-    if not is_text(column) or not (found := column.cat.categories.str.contains(f"(?i){pattern}")).any():
+    if not is_text(column) or not (found := holding(column.cat.categories, f"(?i){pattern}")).any():
         return np.zeros(len(column), bool)
     return spread(column, found, False)
 
@@ -103,7 +113,7 @@ def _recoded(column: pd.Series, codes: Ints, values: pd.Index) -> pd.Series:
 
 
 def _tidied(texts: pd.Index) -> pd.Index:
-    if (untidy := texts.str.contains(_UNTIDY)).any():
+    if (untidy := holding(texts, _UNTIDY)).any():
         spellings = texts.to_numpy(object)
         spellings[untidy] = [tidy(text) for text in spellings[untidy]]
         texts = pd.Index(spellings, dtype=str)

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.records.cells import as_text_cells, respelled, spread
+from bayesmdp.records.cells import as_text_cells, holding, respelled, spread
 from bayesmdp.records.sheet import Sheet
 
 # The day is the one that was written: the time of day and its zone do not change it.
 _TIME_OF_DAY = r"(?i)(?:T|,? (?:at )?)[0-9]{1,2}:[0-9]{2}.*$"
+_STAMP_START = "[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]"
 _TIDYING = {
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ": "",
     r"([0-9])(?:st|nd|rd|th)\b": r"\1",
@@ -99,15 +100,17 @@ def without_time(column: pd.Series) -> pd.Series:
     """A column of time stamps, cut down to its few distinct days before anything else is done with it."""
     if column.dtype.kind == "M":
         return column.dt.tz_localize(None).dt.normalize()
-    if column.dtype == "str" and (column.str.match("....-[01].-[0-3][0-9][T ]") | column.isna()).all():
-        return column.str.slice(0, 10)
+    if column.dtype == "str" and column.head(1).str.match(_STAMP_START).any():
+        starts = as_text_cells(column.str.slice(0, 12))
+        if starts.cat.categories.str.match(_STAMP_START).all():
+            return respelled(starts, lambda texts: texts.str.slice(0, 10))
     return column
 
 
 def _parse(texts: pd.Index, formats: list[str]) -> Floats:
     days = np.full(len(texts), np.nan)
     for form in formats:
-        shaped = texts.str.fullmatch(re.sub("%(.)", lambda code: _SHAPES[code[1]], form))
+        shaped = holding(texts, re.sub("%(.)", lambda code: _SHAPES[code[1]], f"^{form}$"))
         if not (left := np.flatnonzero(np.isnan(days) & shaped)).size:
             continue
         stamps = pd.to_datetime(texts[left], format=form, errors="coerce")

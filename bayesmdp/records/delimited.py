@@ -38,10 +38,8 @@ class _Head:
     @classmethod
     def of(cls, text: str, name: str, expected: Collection[str]) -> "_Head":
         lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS]), HEAD_LINES))
-        # Titles and notes would mislead the sniffer, so it starts at the line that names the most columns.
-        top = header_row([re.split(r"[,;\t| ]", line)[:HEAD_LINES] for line in lines] or [[]], expected)
-        sample = "".join(lines[top:])[:_SNIFFED_CHARACTERS]
-        dialect = Detector().detect(sample.rpartition("\n")[0] + "\n", delimiters=list(_SEPARATORS))
+        sample = "".join(lines)[:_SNIFFED_CHARACTERS].rpartition("\n")[0]
+        dialect = Detector().detect(sample + "\n", delimiters=list(_SEPARATORS))
         separator = dialect.delimiter if dialect and dialect.delimiter else ","
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
@@ -133,7 +131,8 @@ def _parse(text: str, name: str, head: _Head, types: dict[int, str], mark: str |
             na_values=MISSING,
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            # This slows pandas down, and other spaces are tidied later.
+            skipinitialspace=head.separator == " " or '"' in text,
         )
     except pd.errors.ParserError as error:
         if long := re.search(r"fields in line (\d+)", str(error)):
@@ -164,5 +163,7 @@ def _slipped_rows(body: pd.DataFrame, head: _Head, has_quotes: bool) -> Iterator
                     _RUNS_ON,
                 )
     if separator == " ":
-        short = body[width - 1].isna() & body.iloc[:, 1:].notna().any(axis=1)
+        short = body[width - 1 - (head.header[-1] == "" and width > 1)].isna() & body.iloc[:, 1:].notna().any(
+            axis=1
+        )
         yield short.to_numpy(), "ends in a blank, so its cells may have slipped. Save the file as CSV."

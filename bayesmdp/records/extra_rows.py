@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats
-from bayesmdp.records.cells import is_text, matches
+from bayesmdp.records.cells import matches
+from bayesmdp.records.sequence import CLOCKS
 from bayesmdp.records.sheet import Sheet
 
 _MANY = 10
@@ -40,7 +41,8 @@ def extra_rows(
         written = frame[roles["catch"]].notna().to_numpy()
         # A blank site is part of a step that passed unobserved, but a row needs its trip and its time.
         timeless = ~np.logical_and.reduce([~none, *(rows for role, rows in placed.items() if role != "site")])
-        found["a note"] = no_catch & _notes(sheet, no_catch) & ~named
+        timed = np.logical_or.reduce([none, *(placed[role] for role in CLOCKS if role in placed)])
+        found["a note"] = _notes(sheet, no_catch & ~timed & ~named, written)
         found["units"] = _units(sheet, no_catch & misplaced & written) & ~named & ~found["a note"]
         found["no catch, and no trip or time"] = (
             timeless & ~written & ~np.logical_or.reduce(list(found.values()))
@@ -63,15 +65,16 @@ def _adding_up(catch: Floats, suspects: Bools, named: Bools) -> Bools:
     return found
 
 
-def _notes(sheet: Sheet, no_catch: Bools) -> Bools:
-    """Comments anywhere, and rows below the last catch with nothing but a phrase in their first cell."""
+def _notes(sheet: Sheet, suspects: Bools, written: Bools) -> Bools:
+    """Comments, and headings and footnotes: a phrase in the first cell that stands alone and occurs only once."""
     first = sheet.frame.iloc[:, 0]
-    if not is_text(first):
-        return np.zeros_like(no_catch)
-    below = np.logical_and.accumulate(no_catch[::-1])[::-1]
-    if below.any():
-        below = below & sheet.frame.iloc[:, 1:].isna().all(axis=1).to_numpy() & ~first.duplicated().to_numpy()
-    return matches(first, "^(?:# |```)") | (below & matches(first, "[a-z].* .*[a-z]|^[a-z]+: "))
+    # In the catch's own column, a phrase may be a count in words.
+    phrases = (~written & matches(first, "[a-z][,.]? [a-z0-9]")) | matches(first, "[a-z]: ")
+    if (phrases := phrases & suspects).any():
+        phrases &= (
+            sheet.frame.iloc[:, 1:].isna().all(axis=1).to_numpy() & ~first.duplicated(keep=False).to_numpy()
+        )
+    return phrases | (suspects & matches(first, "^(?:# |```)"))
 
 
 def _units(sheet: Sheet, suspects: Bools) -> Bools:

@@ -1,18 +1,17 @@
 """Numbers as people write them: decimal commas, thousands separators, yes and no, hours and minutes."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.records.cells import is_text, spread
+from bayesmdp.records.cells import holding, is_text, spread
 from bayesmdp.records.limits import HEAD_LINES
 from bayesmdp.records.sheet import Sheet
 
 _GROUPING = {".": "[, ']", ",": "[. ']"}
-_EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(["no", "n", "false", "f"], 0.0)
 _AMOUNT = r"([0-9]+(?:[.,][0-9]{1,2})?)"
 _CLOCK = r"^([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))?$"
@@ -21,10 +20,7 @@ _SPELLED = rf"^(?:{_AMOUNT} ?h(?:ours?|rs?)?(?: ?([0-5][0-9])$)?)? ?(?:{_AMOUNT}
 
 def is_number(texts: pd.Index | list[str], mark: str) -> np.ndarray:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{_GROUPING[mark]}[0-9]{{3}})+)"
-    number = rf"[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?"
-    if isinstance(texts, list):
-        return np.array(list(map(re.compile(number).fullmatch, texts)), bool)
-    return texts.str.fullmatch(number)
+    return holding(texts, rf"^[+-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?$")
 
 
 def shown_mark(columns: Iterable[pd.Index | list[str]]) -> str | None:
@@ -57,7 +53,7 @@ def _decimal_mark(sheet: Sheet, key: str) -> str:
     column = sheet.frame[key]
     if mark := shown_mark([column.cat.categories]) if sheet.decimal is None else sheet.decimal:
         return mark
-    if not (unclear := column.cat.categories.str.fullmatch(_EITHER_WAY)).any():
+    if not (unclear := holding(column.cat.categories, _EITHER_WAY)).any():
         return "."
     others = (other.cat.categories[:HEAD_LINES] for _, other in sheet.frame.items() if is_text(other))
     if mark := shown_mark(others) or sheet.usual_decimal:
@@ -81,8 +77,8 @@ def counts(sheet: Sheet, key: str) -> Floats:
     column, values = sheet.frame[key], numbers(sheet, key)
     if not is_text(column):
         return values
-    words = column.cat.categories.str.lower().str.rstrip(".").map(_YES_NO)
-    return np.fmax(values, spread(column, words.to_numpy(float), np.nan))
+    words = column.cat.categories.str.lower().str.rstrip(".").map(_YES_NO).to_numpy(float)
+    return values if np.isnan(words).all() else np.fmax(values, spread(column, words, np.nan))
 
 
 def hours(column: pd.Series) -> Floats:

@@ -36,8 +36,9 @@ def in_sequence(columns: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
     if backwards.any():
         table = table.take(_order(codes, time))
     steps = np.arange(len(table)) if time is None else table["step"].to_numpy()
-    lengths = np.bincount(codes)
-    table["step"] = steps - np.repeat(steps[np.cumsum(lengths) - lengths], lengths)
+    codes = table["trip"].array.codes
+    starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))[: len(table)]
+    table["step"] = steps - np.repeat(steps[starts], np.diff(starts, append=len(table)))
     return table
 
 

@@ -68,6 +68,7 @@ VARIANTS = {
     "total": CLEAN + "Total,,8,1260\n",
     "total without a word": CLEAN + ",,8,1260\n",
     "subtotals": CLEAN.replace("2020-04-13", "Week 14,,,1252\n2020-04-13") + "The rest,,,8\n",
+    "a day's total among time stamps": saved(day="%Y-%m-%d 10:00") + "2020-05-02 Total,,3,1\n",
     "footnote": CLEAN + "\nSource: the club's log\n",
     "pasted together": CLEAN.replace("2020-04-13", ",".join(HEADER) + "\n2020-04-13"),
     "unsorted": saved(rows=[ROWS[at] for at in (4, 0, 3, 1, 2)]),

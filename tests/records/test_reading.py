@@ -109,6 +109,15 @@ def test_each_number_that_reads_only_one_way_is_read_so():
     assert column(bm.read_records({"catch": [1.125, "2,5", "3,5", "0,5"]}), "catch") == [1.125, 2.5, 3.5, 0.5]
 
 
+def test_headings_between_rows_are_neither_trips_nor_sites(read):
+    assert read("trip,site,catch\nTrip 1,,\n1,a,1\nTrip 2,,\n2,a,1\n").trips == 2
+    assert read("site,catch\nfar bank,\nfar bank,1\nAfter lunch,\nb,0\n").sites == ["b", "far bank"]
+
+
+def test_columns_aligned_with_spaces(read):
+    assert read(" year  catch \n 1990    1.5 \n 1991   12.5\n").total_catch == 14
+
+
 def test_a_time_of_day_is_not_a_year(read):
     assert "year" not in read("time,catch\n1830,1\n1900,0\n").table
 
@@ -163,6 +172,7 @@ def test_what_was_assumed_is_said(read, text, warning):
         ("catch,Catch\n1,2\n", "could each be the catch"),
         ("site,catch\na,1\nb,two\n", "row 3: catch is 'two'"),
         ("site,catch\na,1\nb,-\n", "row 3: catch is '-'"),
+        ("catch\n1\nabout 4\n", "row 3: catch is 'about 4'"),
         ("site,catch\na,inf\n", "row 2: catch is 'inf'"),
         ("Title\n\nyear,catch\n1990,1\n1991,-2\n", r"row 5 \(1991\): catch is '-2'. It cannot be negative"),
         ("effort,catch\n1,1\n0,2\n", "row 3: effort is '0'. A catch takes some effort"),

@@ -20,7 +20,15 @@ from quantecon.markov import DiscreteDP
 
 import bayesmdp as bm
 from benchmarks.timing import print_table, timed
-from tests.mdp_examples import THREE_STATE, dense_random, inventory, river, slippery_grid, sparse_random
+from tests.mdp_examples import (
+    THREE_STATE,
+    dense_random,
+    inventory,
+    river,
+    size_in_bytes,
+    slippery_grid,
+    sparse_random,
+)
 
 TOL = 1e-6
 LONGEST_WAIT = 30.0
@@ -141,7 +149,7 @@ def memory():
         ("grid", partial(slippery_grid, 1000)),
     ]:
         transition, reward = make()
-        size = sum(part.nbytes for part in (transition.data, transition.indices, transition.indptr, reward))
+        size = size_in_bytes(transition, reward)
         for discount in (0.95, 0.999):
             tracemalloc.start()
             start = time.perf_counter()

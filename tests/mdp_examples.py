@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 import bayesmdp as bm
 
+METHODS = ["auto", "value_iteration", "q_value_iteration", "policy_iteration", "modified_policy_iteration"]
 THREE_STATE = (
     [[[0.7, 0.3, 0], [1, 0, 0], [0.8, 0.2, 0]], [[0, 1, 0], None, [0, 0, 1]], [None, [0.8, 0.1, 0.1], None]],
     [
@@ -83,6 +84,10 @@ def awkward_mdp(seed, discount, most_states=7):
     if seed % 2:
         transition = transition.toarray().reshape(n_states, n_actions, n_states)
     return bm.MDP(transition, reward, discount, available=available, terminal=[0] * (seed % 3 > 0))
+
+
+def size_in_bytes(transition, reward):
+    return sum(part.nbytes for part in (transition.data, transition.indices, transition.indptr, reward))
 
 
 def dense(mdp):

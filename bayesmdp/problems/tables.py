@@ -260,10 +260,11 @@ def _sizes(transition: Table, draws: Axes) -> tuple[int, int]:
         raise InputError(f"A sparse transition needs shape (S * A, S) with row s * A + a, not {shape}.")
     if len(shape) == len(draws) + 3 and 0 not in shape and shape[-3] == shape[-1]:
         return shape[-1], shape[-2]
-    swapped = len(shape) >= 3 and shape[-2] == shape[-1] > 0
+    order = "action, state, next state" if shape[-2:-1] == shape[-1:] else "state, next state, action"
+    swapped = len(shape) == len(draws) + 3 and 0 not in shape and len(set(shape[-3:])) == 2
     raise InputError(
         f"transition has shape {shape}, but needs the axes [{'draw, ' * len(draws)}state, action, next state]."
-        + " It looks like [action, state, next state]: swap those first two axes." * swapped
+        + f" It looks like [{order}]: swap two axes with np.swapaxes." * swapped
     )
 
 

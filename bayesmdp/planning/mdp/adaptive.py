@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from bayesmdp.core.arrays import Floats
 from bayesmdp.planning.mdp import ordered
 from bayesmdp.planning.mdp.bellman import Bellman
@@ -13,6 +15,10 @@ from bayesmdp.planning.mdp.run import Run
 _WINDOW = 3
 _MOST_POLICY_SWEEPS = 300
 _SWEEPS_IN_A_ROUND = 24
+# Sweeps are left to finish the job if the discount alone promises that this many will.
+_SHORT_JOB = 2500
+# Elimination is cheap if it takes no more multiplications than this many whole backups.
+_CHEAP = 20
 
 
 class Adaptive:
@@ -30,23 +36,31 @@ class Adaptive:
         self._run = run
         self._mixes, self._is_cheap, self._diffuses = True, True, False
         self._spans: list[float] = []
+        self._slow_policies = 0
 
     def __call__(self, bellman: Bellman, goal: float) -> None:
         self._spans.append(bellman.span)
-        stalls = len(self._spans) > _WINDOW and bellman.span > self._spans[-1 - _WINDOW] / 3
-        self._mixes = self._mixes and not stalls and self._follow(bellman, goal)
+        self._mixes = self._mixes and not self._stalls(bellman) and self._follow(bellman, goal)
         if self._mixes:
             return
-        if not len(bellman.rows.columns):
-            bellman.back_up(exact_value(bellman))
-        elif self._is_cheap and (value := ordered.value_if_cheap(bellman)) is not None:
-            # Few changes may be a front that moves by one state an iteration.
-            if bellman.changes < bellman.n_states / 50 and len(self._spans) > 1:
-                ordered.improve_both_ways(bellman, value)
-            bellman.back_up(value)
+        rows = bellman.rows
+        if not len(rows.columns):
+            value = exact_value(bellman)
+        elif (
+            self._is_cheap and (cheap := ordered.eliminated(bellman, _CHEAP * len(rows.chances))) is not None
+        ):
+            value = cheap
         else:
             self._is_cheap = False
             bellman.back_up(self._rounds(bellman, goal))
+            return
+        # Few changes may be a front that moves by one state an iteration.
+        if len(self._spans) > 1 and (bellman.changes < bellman.n_states / 50 or len(self._spans) > 8):
+            ordered.improve_both_ways(bellman, value)
+        bellman.back_up(value)
+
+    def _stalls(self, bellman: Bellman) -> bool:
+        return len(self._spans) > _WINDOW + 1 and bellman.span > self._spans[-2 - _WINDOW] / 4
 
     def _follow(self, bellman: Bellman, goal: float) -> bool:
         """Sweep the present policy and back up, unless the sweeps do little better than the discount."""
@@ -56,30 +70,37 @@ class Adaptive:
         share = bellman.changes / bellman.n_states
         target = max(goal / 2, bellman.span * min(0.2, share))
         spans, slow = [bellman.span], (0.97 * bellman.discount) ** _WINDOW
-        while len(spans) == 1 or (
-            target < spans[-1] and len(spans) < _MOST_POLICY_SWEEPS and not self._run.is_late
-        ):
+        for _ in range(_MOST_POLICY_SWEEPS):
             value, followed = followed, value
             spans.append(bellman.packing.follow(value, followed))
-            if len(spans) > _WINDOW + 2 and spans[-1] > max(slow * spans[-1 - _WINDOW], 2 * target):
-                return False
+            if spans[-1] <= target or self._run.is_late:
+                break
+            if len(spans) > _WINDOW + 2 and spans[-1] > slow * spans[-1 - _WINDOW]:
+                # A few sticky states may hold up the span of a policy that mixes well elsewhere.
+                self._slow_policies += 1
+                if self._slow_policies > 8 or spans[-1] > spans[0] / 2 * bellman.discount ** len(spans):
+                    if np.std(followed - value) > np.std(bellman.backed_up - bellman.value) / 2:
+                        return False
+                break
         bellman.back_up(value, followed)
         return True
 
     def _rounds(self, bellman: Bellman, goal: float) -> Floats:
         """Raise a lower bound on the optimum, for about as long as a sparse factorisation of a grid takes."""
-        rounds = 6 + int(math.sqrt(bellman.n_states) / 8)
+        rounds, discount = 6 + int(math.sqrt(bellman.n_states) / 8), bellman.discount
         if self._diffuses:
             value, rounds = exact_value(bellman), rounds // 4
         else:
-            value = bellman.backed_up + bellman.low * bellman.discount / (1 - bellman.discount)
-        change = bellman.span
-        for _ in range(rounds):
-            stalls = ordered.follow_downhill(bellman, value, _SWEEPS_IN_A_ROUND, max(goal / 4, change / 1000))
+            value = bellman.backed_up + bellman.low * discount / (1 - discount)
+        change, sweeps = bellman.span, _SWEEPS_IN_A_ROUND
+        is_short = discount**_SHORT_JOB * change < goal
+        for _ in range(2 * _SHORT_JOB // sweeps if is_short else rounds):
+            stalls = ordered.follow_downhill(bellman, value, sweeps, max(goal / 4, change / 1000))
             change = ordered.improve_both_ways(bellman, value)
             if change <= goal or self._run.is_late:
                 return value
-            if stalls and bellman.discount > 0.97:
+            if stalls and not is_short:
                 break
+            sweeps += _SWEEPS_IN_A_ROUND if stalls else 2
         self._diffuses = True
         return value

@@ -62,6 +62,10 @@ class Bellman:
         first_best(self.q, self.backed_up, slack, policy)
         return policy
 
+    def has_rivals(self, slack: float) -> bool:
+        """Whether any state has a second action within `slack` of the best."""
+        return first_best(self.q, self.backed_up, slack, np.empty_like(self.policy)) > self.n_states
+
     def _sweep(self, discount: float, rise: float, is_followed: bool) -> None:
         settings = (discount, rise, self.margin + 8 * self.noise, 2 * self.noise, is_followed)
         arrays = self.value, self.q, self.policy, self.backed_up
@@ -139,13 +143,16 @@ def move(value: Floats, target: Floats) -> tuple[float, float]:
 
 
 @bare_kernel
-def first_best(q: Floats, best: Floats, slack: float, policy: Ints) -> None:
-    """Ties go to the first action, in every method."""
+def first_best(q: Floats, best: Floats, slack: float, policy: Ints) -> int:
+    """Ties go to the first action, in every method. Returns how many actions are within `slack` of the best."""
+    count = 0
     for state in range(len(q)):
         choice = 0
         for action in range(q.shape[1] - 1, -1, -1):
-            choice = action if q[state, action] >= best[state] - slack else choice
+            is_tied = q[state, np.uint64(action)] >= best[state] - slack
+            choice, count = action if is_tied else choice, count + is_tied
         policy[state] = choice
+    return count
 
 
 @bare_kernel

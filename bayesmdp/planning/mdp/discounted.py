@@ -39,12 +39,8 @@ def solve_discounted(rows: Rows, discount: float, method: str, run: Run) -> Answ
             error, iterations = max(error, own_error), max(iterations, own.iterations)
         return error, iterations
 
-    if n_draws == 1:
-        error, run.iterations = work(0, 1)
-    else:
-        error, run.iterations = map(
-            max, *in_threads(work, n_draws, grain=thread_grain(rows, n_draws, 4)), (0, 0)
-        )
+    parts = [work(0, 1)] if n_draws == 1 else in_threads(work, n_draws, grain=thread_grain(rows, n_draws, 4))
+    error, run.iterations = map(max, zip(*parts, strict=True))
     if not math.isfinite(error):
         raise InputError(OVERFLOW)
     return Answer(values, values, policies, error)
@@ -64,16 +60,11 @@ def _iterate(rows: Rows, discount: float, method: str, run: Run) -> Answer:
         run.record(change, error, bellman.changes, bellman.q if keeps_q else bellman.backed_up)
         doubt = reach * bellman.span
         if max(error, 2 * doubt) <= run.tol:
-            in_doubt = (
-                doubt > max(slack, 8 * reach * bellman.noise)
-                and (bellman.first_best(slack) != bellman.first_best(doubt)).any()
-            )
+            in_doubt = doubt > max(slack, 8 * reach * bellman.noise) and bellman.has_rivals(doubt)
             if not in_doubt:
                 break
         # Near the rounding of a backup, or with an exact evaluation repeated, more work changes nothing.
-        stuck = bellman.span < 64 * bellman.noise or (
-            step is STEPS["policy_iteration"] and not bellman.changes
-        )
+        stuck = bellman.span < 64 * bellman.noise or (method == "policy_iteration" and not bellman.changes)
         idle = idle + stuck if bellman.span >= least_span else 0
         least_span = min(least_span, bellman.span)
         if run.is_over or not doubt or bellman.span <= bellman.noise or idle > _MOST_IDLE_ITERATIONS:

@@ -30,7 +30,7 @@ def solve_each_mdp(ensemble: Ensemble, *, executor: Executor | None = None, **op
     answers, iterations = zip(*run_jobs(_solve_part, jobs, executor=executor, label="Solving"), strict=True)
     *arrays, errors = zip(*answers, strict=True)
     request.run.iterations = max(iterations)
-    value, continuation, actions = map(np.concatenate, arrays)
+    value, continuation, actions = (np.concatenate(pieces, axis=None) for pieces in arrays)
     return MDPSolutions(**request.labelled(Answer(value, continuation, actions, max(errors))))
 
 

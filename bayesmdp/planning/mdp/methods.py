@@ -8,11 +8,14 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.planning.mdp.bellman import Bellman
+from bayesmdp.planning.mdp.ordered import eliminated
 
 # The latest backup, and the span of the changes at which the caller will be content.
 type Step = Callable[[Bellman, float], None]
 
 POLICY_SWEEPS = 20
+# Up to this many multiplications, elimination is done before a general solver has set itself up.
+_MOST_TO_ELIMINATE = 2e7
 
 
 def value_iteration(bellman: Bellman, goal: float) -> None:
@@ -35,6 +38,8 @@ def modified_policy_iteration(bellman: Bellman, goal: float) -> None:
 
 def exact_value(bellman: Bellman) -> Floats:
     """`[s]`: the value of the present policy."""
+    if (value := eliminated(bellman, _MOST_TO_ELIMINATE)) is not None:
+        return value
     from bayesmdp.policies.table.chain import within_precision
     from bayesmdp.policies.table.linear import LinearSystem, identity_minus
 

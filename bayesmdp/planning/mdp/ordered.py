@@ -1,4 +1,4 @@
-"""Work on a sparse MDP in an order that lets value cross a whole chain or grid at once."""
+"""Work in an order that lets value cross a whole chain or grid at once."""
 
 from __future__ import annotations
 
@@ -7,24 +7,29 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.planning.mdp.bellman import Bellman
-from bayesmdp.policies.table.kernels import eliminate, follow
+from bayesmdp.policies.table.kernels import eliminate, follow, mean_between
 from bayesmdp.problems.rows import Rows
 
 
-def value_if_cheap(bellman: Bellman) -> Floats | None:
-    """The policy's exact value, if that costs about as little as a few backups.
+def eliminated(bellman: Bellman, most_work: float) -> Floats | None:
+    """The policy's exact value, if that takes no more than `most_work` multiplications.
 
     States that lie on no cycle follow from their successors, and the others are eliminated. That suits
     deterministic problems, chains, queues and stocks.
     """
     rows, n_states = bellman.rows, bellman.n_states
-    order, ends = np.zeros(n_states, np.intp), np.zeros(n_states + 1, np.intp)
-    core = _cycles_first(rows, bellman.policy, order, ends)
-    taken, ordered = bellman.packing.in_order(bellman.policy, order), np.zeros(n_states)
-    scratch, most_work = np.empty(core + len(rows.chances) // 4 + 200_000), 20.0 * len(rows.chances) + 5e6
-    if not eliminate(taken, 1.0, ordered[:core], scratch, ends, most_work):
+    order, ends, core = np.arange(n_states), np.zeros(n_states + 1, np.intp), n_states
+    if len(rows.columns):
+        core = _cycles_first(rows, bellman.policy, order, ends)
+        taken, discount = bellman.packing.in_order(bellman.policy, order), 1.0
+    elif n_states**3 > 3 * most_work:
         return None
-    follow(taken, 1.0, ordered, ordered, core, n_states)
+    else:
+        taken, discount = bellman.packing.hold(bellman.policy), bellman.discount
+    ordered, scratch = np.zeros(n_states), np.empty(core + len(rows.chances) // 8 + 100_000)
+    if not eliminate(taken, discount, ordered[:core], scratch, ends, float(most_work)):
+        return None
+    follow(taken, discount, ordered, ordered, core, n_states)
     value = np.empty(n_states)
     value[order] = ordered
     return value
@@ -36,12 +41,8 @@ def follow_downhill(bellman: Bellman, value: Floats, sweeps: int, goal: float) -
     Returns whether all states were still rising together at the end. More sweeps are then of little use.
     """
     # One sort of whole numbers: the height in single precision, and below it the state.
-    keys = (
-        (value - (value.min() - 1e-7 * np.abs(value).max()))
-        .astype(np.float32)
-        .view(np.int32)
-        .astype(np.int64)
-    )
+    floor = value.min() - 1e-7 * np.abs(value).max()
+    keys = (value - floor).astype(np.float32).view(np.int32).astype(np.int64)
     keys *= -(2**32)
     keys += np.arange(len(value))
     keys.sort()
@@ -74,10 +75,14 @@ def _improve(rows: Rows, discount: float, value: Floats, policy: Ints, way: int)
         old, best, choice = value[state], -np.inf, np.uint64(0)
         for action in range(np.uint64(n_actions)):
             row, ahead, stay = state * np.uint64(n_actions) + action, 0.0, 0.0
-            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)])):
-                ahead += chances[entry] * value[columns[entry]]
-                if columns[entry] == state:
-                    stay = chances[entry]
+            start, stop = np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)])
+            if len(columns):
+                for entry in range(start, stop):
+                    ahead += chances[entry] * value[columns[entry]]
+                    if columns[entry] == state:
+                        stay = chances[entry]
+            else:
+                ahead, stay = mean_between(chances, columns, start, stop, value), chances[start + state]
             change = reward[row] + discount * ahead - old if available[state, action] else -np.inf
             if stay > 0:
                 change /= 1 - discount * stay

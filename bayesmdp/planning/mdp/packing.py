@@ -30,7 +30,7 @@ class Packing:
         self._held = np.full(n_states, -1, np.int32)
         self._grain = thread_grain(rows, n_states) * n_actions
 
-    def hold(self, policy: Ints) -> None:
+    def hold(self, policy: Ints) -> Taken:
         """Get ready to `follow` this policy. Only the rows that changed are copied."""
         if len(self._rows.columns):
             arrays = policy, self._held, self._places, self._own
@@ -41,6 +41,7 @@ class Packing:
             )
         else:
             take(self._rows, 0, policy, self._taken)
+        return self._taken
 
     def follow(self, value: Floats, result: Floats) -> float:
         """Fill `result` with one step of the policy that is held before `value`. Returns the span of the changes."""

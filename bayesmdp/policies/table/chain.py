@@ -69,6 +69,15 @@ class Chain:
         gains = sp.csr_array((np.ones(len(first)), (states, first)), matrix.shape)
         return LinearSystem(sp.csr_array(matrix.multiply(first != states) + gains)), first
 
+    def check_total(self, problem: Tables) -> None:
+        """Refuse a chain in `problem` whose rewards never stop."""
+        if (paying := self.recurrent & (self.reward != 0)).any():
+            raise InputError(
+                f"The total reward has no finite value: this policy returns to "
+                f"{state_in_words(problem, int(paying.argmax()))} forever, and gets "
+                f"{self.reward[paying][0]:g} each time. {ENDLESS_REMEDY}"
+            )
+
     def until_recurrent(self, reward: Floats) -> Floats:
         """`[s]`: the expected sum of `reward[s]` until a closed class is reached."""
         total = np.zeros(len(reward))

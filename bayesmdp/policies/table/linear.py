@@ -14,7 +14,8 @@ from bayesmdp.problems.checks import Table
 
 type Solver = Callable[[Floats, bool], Floats]
 
-_MOST_ALWAYS_DENSE = 400
+# Above this size OpenBLAS starts threads, which on a busy machine wait for each other a hundred times longer.
+_MOST_ALWAYS_DENSE = 99
 # A sparse factor fills in about a square of this side, which takes seconds at most.
 _WIDEST_TO_FACTOR = 2000
 _REFINEMENTS = 4
@@ -39,7 +40,7 @@ class LinearSystem:
         elif sp.issparse(matrix):
             if sum(band := _band(matrix)) <= 3 * matrix.nnz / self._size:
                 self._factor = _banded_factor(matrix, *band)
-            elif matrix.nnz <= 2 * self._size:
+            elif matrix.nnz <= 2 * self._size or self._size <= 400:
                 self._factor = _sparse_factor(matrix)
 
     def solve(self, target: Floats, *, transposed: bool = False) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,11 @@ class TablePolicy(Policy):
         if self.is_stochastic:
             return self.table
         return (self.table[..., None] == np.arange(len(self.actions))).astype(np.float64)
+
+    @property
+    def first_probabilities(self) -> Floats:
+        """`[s, a]`: the chance of each action at the first step."""
+        return (self if self.horizon is None else replace(self, table=self.table[0])).probabilities
 
     def to_dict(self, step: int = 0) -> dict[Any, Any]:
         """`{state: action}` by name, or `{state: {action: chance}}`. A table by step gives that of `step`."""

@@ -176,7 +176,7 @@ def _small_discounted(weights: Floats, problem: Tables) -> tuple[Floats, Floats,
 
 
 def _by_chain(weights: Floats, problem: Tables, criterion: Criterion) -> tuple[Floats, Floats, float]:
-    from bayesmdp.policies.table.chain import ENDLESS_REMEDY, Chain, state_in_words, within_precision
+    from bayesmdp.policies.table.chain import Chain, within_precision
     from bayesmdp.policies.table.linear import LinearSystem, identity_minus
 
     chain = Chain.under(weights, problem)
@@ -188,13 +188,8 @@ def _by_chain(weights: Floats, problem: Tables, criterion: Criterion) -> tuple[F
         if criterion == "discounted":
             value = LinearSystem(identity_minus(chain.moves, problem.discount)).solve(chain.reward)
             steps = 1 / (1 - problem.discount)
-        elif (paying := chain.recurrent & (chain.reward != 0)).any():
-            raise InputError(
-                f"The total reward has no finite value: this policy returns to "
-                f"{state_in_words(problem, int(paying.argmax()))} forever, and gets "
-                f"{chain.reward[paying][0]:g} each time. {ENDLESS_REMEDY}"
-            )
         else:
+            chain.check_total(problem)
             value = chain.until_recurrent(chain.reward)
             steps = chain.longest_passage
     residual = np.abs(chain.reward + problem.discount * (chain.moves @ value) - value).max()

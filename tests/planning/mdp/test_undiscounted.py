@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 
 import bayesmdp as bm
-from bayesmdp.planning.mdp.methods import STEPS
 from bayesmdp.policies.table.value import table_value
 from tests import mdp_examples as examples
-
-METHODS = ["auto", *STEPS]
+from tests.mdp_examples import METHODS
 
 
 def by_enumeration(mdp):

@@ -139,13 +139,9 @@ class Comparison(Displayed):
         first, second = self._scores_of(policy), self._scores_of(other)
         gain = first.returns - second.returns
         gain[np.abs(gain) <= self._tie] = 0
-        numbers = (
-            gain.mean(),
-            *interval(gain, self.prob),
-            (1 + np.sign(gain).mean()) / 2,
-            first.error + second.error,
-        )
-        return Difference(*map(float, numbers))
+        lower, upper = map(float, interval(gain, self.prob))
+        p_better = float(1 + np.sign(gain).mean()) / 2
+        return Difference(float(gain.mean()), lower, upper, p_better, first.error + second.error)
 
     @property
     def differences(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ luck, to measure what lies between them. So the draws differ as exact scores do,
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -28,7 +29,7 @@ from bayesmdp.policies.rules import BeliefRule
 from bayesmdp.policies.scoring import Question, Scores, reach_of, score_reaches
 
 _BATCH, _MOST_BATCHES = 4096, 500
-_STAND_IN_WORK = 1.5e8
+_STAND_IN_WORK, _PYTHON_CALL = 1.5e8, 600
 _NODES, _TIMED_NODES, _FEWEST_NODES = 1000, 30_000, 16
 _BELIEFS_PER_NODE = 12
 
@@ -52,47 +53,46 @@ def score_by_simulation(
             [reach_of(stand_in, dynamics, question)], dynamics, replace(question, spread=False)
         )
 
-    def run_batch(batch: int) -> tuple[Ints, Outcomes]:
+    def run_batch(batch: int) -> Outcomes:
         draws = group[(batch * _BATCH + np.arange(_BATCH)) * _stride(len(group)) % len(group)]
         own = trip_outcomes(policy, dynamics, draws, seeds[batch], question)
-        return draws, own.less(
-            trip_outcomes(stand_in, dynamics, draws, seeds[batch], question)
-        ) if stand_in else own
+        if stand_in is None:
+            return own
+        return own.less(trip_outcomes(stand_in, dynamics, draws, seeds[batch], question))
 
-    batches: list[tuple[Ints, Outcomes]] = []
-    needed = 1
-    while todo := range(len(batches), min(needed, len(seeds))):
-        # A user's own function may not be safe to call from several threads.
-        grain = len(todo) if isinstance(policy, BeliefRule) else 1
-        parts = in_threads(
-            lambda *part, todo=todo: [run_batch(i) for i in todo[slice(*part)]], len(todo), grain=grain
-        )
-        batches += chain(*parts)
-        draws, gaps = (
-            np.concatenate(column) for column in zip(*((d, gap.returns) for d, gap in batches), strict=True)
-        )
-        # The second term is for a difference too rare to have been met yet.
-        error = STANDARD_ERRORS * float(
-            gaps.std() / np.sqrt(len(gaps)) + batches[0][1].paid.std() / len(gaps)
-        )
-        wanted = tol or TOLERANCE * return_size(exact.returns + gaps.mean(), batches[0][1].turnover.mean())
-        if error > wanted:
-            needed = int(len(batches) * (error / wanted) ** 2) + 1
-
-    def measured(name: str) -> Floats:
-        gaps = np.concatenate([gap.measures[name] for _, gap in batches])
-        values = _corrected(exact.measures[name], draws, gaps, share)[group]
-        return values.clip(0, 1) if dynamics.problem.measures[name].kind == "ever" else values
-
-    returns = _corrected(exact.returns, draws, gaps, share)
-    squares = (np.concatenate([gap.paid for _, gap in batches]) - returns[draws]) ** 2
-    return Scores(
-        returns[group],
-        _corrected(returns, draws, squares - returns[draws], share).clip(0)[group],
-        {name: measured(name) for name in exact.measures},
-        error,
-        "simulation",
+    # A user's own function may not be safe to call from several threads.
+    grain = len(seeds) if isinstance(policy, BeliefRule) else 1
+    gaps, error = _until_settled(run_batch, len(seeds), grain, exact.returns, tol)
+    returns = _corrected(exact.returns, gaps.draws, gaps.returns, share)
+    variance = _corrected(
+        returns, gaps.draws, (gaps.paid - returns[gaps.draws]) ** 2 - returns[gaps.draws], share
     )
+    measures = {}
+    for name, kind in question.measure_kinds(dynamics).items():
+        values = _corrected(exact.measures[name], gaps.draws, gaps.measures[name], share)[group]
+        measures[name] = values.clip(0, 1) if kind == "ever" else values
+    return Scores(returns[group], variance.clip(0)[group], measures, error, "simulation")
+
+
+def _until_settled(
+    run_batch: Callable[[int], Outcomes], most: int, grain: int, exact: Floats, tol: float | None
+) -> tuple[Outcomes, float]:
+    """The first batch says about how many are needed, and those share the threads."""
+    batches = [run_batch(0)]
+
+    def run_more(first: int, last: int) -> list[Outcomes]:
+        return [run_batch(len(batches) + batch) for batch in range(first, last)]
+
+    while True:
+        gaps = Outcomes.joined(batches)
+        count = len(gaps.draws)
+        # The second term is for a difference too rare to have been met yet.
+        error = STANDARD_ERRORS * float(gaps.returns.std() / np.sqrt(count) + gaps.paid.std() / count)
+        wanted = tol or TOLERANCE * return_size(exact + gaps.returns.mean(), gaps.turnover.mean())
+        if error <= wanted or len(batches) == most:
+            return gaps, error
+        needed = int(min(len(batches) * (error / wanted) ** 2 + 1, most))
+        batches += chain(*in_threads(run_more, needed - len(batches), grain=grain))
 
 
 def _stride(count: int) -> int:
@@ -103,6 +103,8 @@ def _stride(count: int) -> int:
 def _most_batches(policy: BeliefPolicy, dynamics: Dynamics, question: Question, tol: float | None) -> int:
     model, steps = policy.model, simulated_steps(question, dynamics.problem.discount)
     step_work = 80 + model.n_states + model.sparse_transition.nnz / model.n_actions / 4
+    if isinstance(policy, BeliefRule) and not policy.vectorized:
+        step_work += _PYTHON_CALL
     return int(
         np.clip(MOST_WORK * (16 if tol else 4) / (_BATCH * min(steps, 1000) * step_work), 1, _MOST_BATCHES)
     )
@@ -136,9 +138,9 @@ def _corrected(exact: Floats, draws: Ints, gaps: Floats, share: Floats) -> Float
         shift += centred * slope * _signal_share(slope**2, noise, 1)
     left = gaps - level - shift[draws]
     means = np.bincount(draws, left, len(exact)) / np.maximum(counts, 1)
-    if 1 < (met := np.count_nonzero(counts)) < len(gaps):
+    if 1 < (met := int(np.count_nonzero(counts))) < len(gaps):
         within = np.sum((left - means[draws]) ** 2) / (len(gaps) - met)
-        shift += means * _signal_share(counts @ means**2 / (met - 1), within, met - 1)
+        shift += means * _signal_share(np.sum(counts * means**2) / (met - 1), within, met - 1)
     return exact + level + shift - share @ shift
 
 

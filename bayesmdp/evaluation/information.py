@@ -138,7 +138,7 @@ class Information(Displayed):
         )
 
     def _is_sample(self, sample: bool | None) -> bool:
-        return self._analysis.group.max() >= _MOST_LISTED if sample is None else sample
+        return int(self._analysis.group.max()) >= _MOST_LISTED if sample is None else sample
 
     def _blocks(self) -> Sequence[Block]:
         heading = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -23,16 +24,26 @@ class Outcomes(NamedTuple):
     """Each holds `[trip]`.
 
     Attributes:
+        draws: The draw that the trip ran in.
         paid: The return as it was paid.
         returns: That with each reward at its mean given the state and action, which varies less.
         turnover: `paid` with each reward at its size.
         measures: As in `Scores`.
     """
 
+    draws: Ints
     paid: Floats
     returns: Floats
     turnover: Floats
     measures: dict[str, Floats]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Outcomes]) -> Outcomes:
+        draws, paid, returns, turnover = map(np.concatenate, zip(*(part[:-1] for part in parts), strict=True))
+        measures = {
+            name: np.concatenate([part.measures[name] for part in parts]) for name in parts[0].measures
+        }
+        return cls(draws, paid, returns, turnover, measures)
 
     def less(self, other: Outcomes) -> Outcomes:
         """The differences from `other`, trip by trip, in `returns` and `measures`."""
@@ -71,4 +82,4 @@ def trip_outcomes(policy: Policy, dynamics: Dynamics, draws: Ints, seed: int, qu
     else:
         if question.horizon is None:
             raise InputError(f"Simulated trips had not ended after {steps:,} steps. Give a horizon.")
-    return Outcomes(paid, returns, turnover, measures)
+    return Outcomes(draws, paid, returns, turnover, measures)

@@ -99,7 +99,9 @@ def _levels(policy: BeliefPolicy, probe: Dynamics, question: Question) -> Iterat
         reach = reach_of(controller if policy.timed else controller.minimized(), probe, question)
         [scores] = score_reaches([reach], probe, question.returns_only())
         work = reach.work(probe, steps)
-        yield _Level(reach, scores.returns, work, _slips(controller, history, probe.states_seen), turnover)
+        yield _Level(
+            reach, scores.returns, work, _slips(controller, history, probe.states_seen), float(turnover)
+        )
         if 3 * (work + _WORK_PER_EDGE * controller.successor.size) > MOST_WORK:
             return
         most_nodes = max(least, 10 * len(controller.action))
@@ -113,7 +115,7 @@ def _slips(controller: Controller, history: list[Step], states_seen: bool) -> fl
         agreed.append(actor.act(None, step.rewards) == step.actions)
         actor.observe(step.actions, step.observations)
     so_far = np.logical_and.accumulate(agreed)
-    return float(np.count_nonzero(~so_far[-1]) / max(np.count_nonzero(so_far), 1))
+    return float((~so_far[-1]).sum() / max(so_far.sum(), 1))
 
 
 def _error(levels: list[_Level]) -> float:

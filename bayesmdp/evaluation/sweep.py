@@ -23,7 +23,7 @@ from bayesmdp.problems import Ensemble, Problem
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_VALUES = 10_000
+_MOST_VALUES = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +107,7 @@ def sweep(
         executor: Where to run the values. The functions above are called here, so only their results must pickle.
         settings: What `ensemble` takes, or the name for what `policies` takes, or `discount`.
     """
-    given = settings | {"horizon": horizon}
+    given: dict[str, Any] = settings | {"horizon": horizon}
     listed = [
         name for name, value in given.items() if np.iterable(value) and not isinstance(value, str | Mapping)
     ]
@@ -116,9 +116,10 @@ def sweep(
             f"sweep needs one list of values, such as switch_cost=[0, 0.5], and got {len(listed)}."
         )
     [setting], jobs = listed, []
-    values = list(dict.fromkeys(np.array(list(given[setting]), object).ravel()))
-    if not 0 < len(values) <= _MOST_VALUES:
-        raise InputError(f"{setting} needs from 1 to {_MOST_VALUES:,} values.")
+    values = list(given[setting])
+    if not 0 < len(values) <= _MOST_VALUES or not all(map(np.isscalar, values)):
+        raise InputError(f"{setting} needs from 1 to {_MOST_VALUES:,} values, each a number or a name.")
+    values = list(dict.fromkeys(values))
     usable = {"discount", setting} if callable(policies) else {"discount"}
     if not callable(ensemble) and (unused := sorted(settings.keys() - usable)):
         raise InputError(

@@ -47,7 +47,7 @@ class Trips:
         numbers = world.chance.ravel(), sights.ravel(), world.reward, world.observation_reward
         while self._steps_left != 0:
             luck = self._rng.random((3, count))
-            actions = np.require(self.actor.act(self._steps_left, luck[0]), int, "CW")
+            actions = np.require(self.actor.act(self._steps_left, luck[0]), int, ["C", "W"])
             if world.states_seen:
                 check_available(world.problem, self.states, actions)
             found, rewards = np.empty((3, count), int), np.empty(count)

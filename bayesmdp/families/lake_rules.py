@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,7 +27,7 @@ from bayesmdp.problems import POMDP, Ensemble, Problem
 _TIE = 1e-12
 # For each round of the search: the thresholds tried, the cells across their range, and the draws scored.
 _ROUNDS = ((11, 60, 64), (5, 150, 256), (5, 300, 256))
-_STEPS, _FLAT = 200, 1e-6
+_STEPS, _MOST_NODES, _FLAT = 200, 20_000, 1e-6
 
 
 class _LakeRule(ModelRule):
@@ -100,38 +99,43 @@ def best_threshold(
     """
     never = Threshold(0).bind(default_model(lake))
     assert isinstance(never, Threshold)
-    model, dynamics = never.model, Dynamics.of(lake)
-    question = Question(checked_question([never], horizon, criterion).horizon, criterion)
-    low, high = _log_odds_met(never)
-
-    def mean_return(log_odds: float, cells: int, n_draws: int) -> float:
-        rule = Threshold(1 / (1 + np.exp(-log_odds)), model)
-        summed = question.is_summed(model.discount)
-        if model.n_actions > 2:
-            draws, trip = evenly_spread(len(dynamics), 8 * n_draws), question if summed else Question(_STEPS)
-            return trip_outcomes(rule, dynamics, draws, 0, trip).returns.mean()
-        controller = merged_controller(rule, horizon, min(high - low, 8) / cells, sys.maxsize)
-        assert controller is not None
-        some = dynamics.take(evenly_spread(len(dynamics), min(len(dynamics), n_draws if summed else 8)))
-        return score_reaches([reach_of(controller.minimized(), some, question)], some, question)[
-            0
-        ].returns.mean()
-
-    best, gain = low, 0.0
+    question = checked_question([never], horizon, criterion).returns_only()
+    model, dynamics, (low, high) = never.model, Dynamics.of(lake), _log_odds_met(never)
+    if high - low < _FLAT:
+        return never
     centre, step = (low + high) / 2, (high - low) / _ROUNDS[0][0]
-    for count, cells, n_draws in _ROUNDS[: 3 if model.n_actions == 2 else 2] if high - low > _FLAT else ():
+    for count, cells, n_draws in _ROUNDS[: 3 if model.n_actions == 2 else 2]:
         tried = centre + step * (np.arange(count) - count // 2)
-        means = np.array([mean_return(log_odds, cells, n_draws) for log_odds in (-np.inf, *tried)])
-        centre = best = tried[np.lexsort((np.abs(tried - centre), -means[1:].round(10)))[0]]
-        step, gain = step / 3, means[1:].max() - means[0] - 1e-9 * abs(means[0])
-    return Threshold(float(1 / (1 + np.exp(-best))), model) if gain > 0 else never
+        rules = [Threshold(float(threshold), model) for threshold in 1 / (1 + np.exp(-tried))]
+        cell = min(high - low, 8) / cells
+        staying, *means = (_mean_return(rule, dynamics, question, cell, n_draws) for rule in (never, *rules))
+        # The return is a staircase. Of thresholds on one stair, the most central is kept.
+        best = np.lexsort((np.abs(tried - centre), -np.round(means, 10)))[0]
+        centre, step = tried[best], step / 3
+    return rules[best] if means[best] > staying + 1e-9 * abs(staying) else never
+
+
+def _mean_return(rule: Threshold, dynamics: Dynamics, question: Question, cell: float, n_draws: int) -> float:
+    if rule.model.n_actions > 2:
+        trip = Question(_STEPS) if question.criterion else question
+        return trip_outcomes(
+            rule, dynamics, evenly_spread(len(dynamics), 8 * n_draws), 0, trip
+        ).returns.mean()
+    while (controller := merged_controller(rule, question.horizon, cell, _MOST_NODES)) is None:
+        cell *= 3
+    count = n_draws if question.is_summed(rule.model.discount) else 8
+    some = dynamics.take(evenly_spread(len(dynamics), min(len(dynamics), count)))
+    [scores] = score_reaches([reach_of(controller.minimized(), some, question)], some, question)
+    return scores.returns.mean()
 
 
 def _log_odds_met(never: Threshold) -> tuple[float, float]:
     """The range in which a threshold can matter: that of the belief in one's own site, up to about even odds."""
-    beliefs = simulate(never, never.model, _STEPS, trips=64, seed=0).beliefs
-    assert beliefs is not None
-    own, school = never._split(beliefs.reshape(-1, beliefs.shape[-1]))
+    model = never.model
+    runs = [
+        simulate(rule, model, _STEPS, trips=32, seed=0) for rule in (never, Threshold(1 / model.n_actions))
+    ]
+    own, school = never._split(np.array([run.beliefs for run in runs]).reshape(-1, model.n_states))
     chances = school[np.arange(len(own)), own].clip(1e-4, 1 - 1e-4)
     low, high = np.quantile(np.log(chances / (1 - chances)), [0, 1])
     return low, min(high, max(abs(low) / 8, low))

@@ -132,9 +132,8 @@ class Agent(Displayed):
         first = None if state is None else np.array([checks.index_of("state", state, problem.states)])
         self._believer = BeliefActor(self.policy, 1, first) if isinstance(self.policy, BeliefPolicy) else None
         controller = self.policy.controller(self._horizon)
-        self._actor = self._believer
-        if controller is not None or self._believer is None:
-            self._actor = start_actor(controller or self.policy, 1, first)
+        on_beliefs = self._believer if controller is None else None
+        self._actor = on_beliefs or start_actor(controller or self.policy, 1, first)
         self._luck = self._rng.random(1)
 
     @property
@@ -145,7 +144,6 @@ class Agent(Displayed):
             raise InputError(
                 f"The trip's {counted(self.step + steps_left, 'step')} are over. Give a longer horizon."
             )
-        assert self._actor is not None
         return int(self._actor.act(steps_left, self._luck)[0])
 
     @property

@@ -37,8 +37,12 @@ class BeliefUpdater:
     def __call__(self, beliefs: Floats, actions: Ints, observations: Ints) -> Floats:
         """`[n, s]`: each of `beliefs[n, s]` after its action and observation."""
         updated = np.zeros(beliefs.shape)
-        given = np.require(beliefs, float, "CW"), *(np.require(v, int, "CW") for v in (actions, observations))
-        _update(*given, *self._model, updated)
+        # Arrays of one type and layout share one compiled kernel.
+        beliefs, actions, observations = (
+            np.require(*given, ["C", "W"])
+            for given in ((beliefs, float), (actions, int), (observations, int))
+        )
+        _update(beliefs, actions, observations, *self._model, updated)
         return updated
 
     def branches(self, beliefs: Floats, actions: Ints) -> Floats:

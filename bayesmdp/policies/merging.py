@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from bayesmdp.core.arrays import Ints
 from bayesmdp.policies.beliefs import BeliefUpdater, first_beliefs
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.fingerprints import fingerprints
@@ -24,7 +25,8 @@ def merged_controller(
     update, n_observations = BeliefUpdater(policy.model), policy.model.n_observations
     beliefs = first_beliefs(policy.model, 1, np.arange(n_observations) if states_seen else None)
     nodes: dict[int, int] = {}
-    actions, targets = [], []
+    actions: list[Ints] = []
+    targets: list[Ints] = []
     while True:
         step, known = len(actions), len(nodes)
         chosen = policy.choose(beliefs, horizon - step if horizon and policy.timed else None)

@@ -29,10 +29,9 @@ def chain_returns(reach: Reach, dynamics: Dynamics, criterion: str | None) -> tu
     edge, target = _expanded(reach.first_slot, reach.edge_target)
     owner = np.arange(len(reach.action)).repeat(np.diff(reach.first_edge))[edge]
     keys = owner * n_states + reach.slot_state[target]
-    edge, target, owner, keys = (
-        column[np.isin(keys, landing_keys)] for column in (edge, target, owner, keys)
-    )
-    seen_from = np.searchsorted(landing_keys, keys)
+    possible = np.isin(keys, landing_keys)
+    edge, target, owner = edge[possible], target[possible], owner[possible]
+    seen_from = np.searchsorted(landing_keys, keys[possible])
     sighting = reach.action[owner], reach.slot_state[target], reach.edge_observation[edge]
     first_chance = reach.slot_chance * (node < reach.active[0, 1])
 

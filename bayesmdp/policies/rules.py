@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -90,15 +91,19 @@ class BeliefRule(ModelRule):
 
     def choose(self, beliefs: Floats, steps_left: int | None = None) -> Ints:
         beliefs = beliefs.copy()  # The function may write to what it is given.
-        more = (steps_left,) if self.timed else ()
-        chosen = (
+        more, count = (steps_left,) if self.timed else (), self.model.n_actions
+        chosen: Any = (
             self.function(beliefs, *more) if self.vectorized else [self.function(b, *more) for b in beliefs]
         )
-        if not np.iterable(chosen) or len(chosen) != len(beliefs):
+        if not hasattr(chosen, "__len__") or len(chosen) != len(beliefs):
             raise InputError("A vectorized rule must return one action for each row of beliefs.")
-        if all(np.isscalar(action) for action in chosen[:1]):
+        with suppress(ValueError):  # Whatever is not plain numbers in range is looked up one by one below.
             actions = np.asarray(chosen)
-            if actions.dtype.kind in "biu" and actions.min() >= 0 and actions.max() < self.model.n_actions:
+            if (
+                actions.ndim == 1
+                and actions.dtype.kind in "biu"
+                and 0 <= actions.min() <= actions.max() < count
+            ):
                 return actions.astype(int)
         return np.array([checks.index_of("action", action, self.model.actions) for action in chosen])
 

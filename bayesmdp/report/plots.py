@@ -12,24 +12,42 @@ from bayesmdp.report.lake_plots import plot_beliefs, plot_thresholds, plot_trip
 from bayesmdp.report.mdp_diagram import plot_mdp
 from bayesmdp.report.mdp_plots import plot_convergence, plot_grid, plot_rewards
 from bayesmdp.report.pomdp_plots import plot_belief_value, plot_policy_graph
+from bayesmdp.report.stock_plots import (
+    plot_biomass,
+    plot_harvest_rules,
+    plot_index,
+    plot_indices,
+    plot_kobe,
+    plot_projections,
+    plot_retrospective,
+    plot_trade_off,
+)
 
 __all__ = [
     "plot_belief_value",
     "plot_beliefs",
+    "plot_biomass",
     "plot_comparison",
     "plot_convergence",
     "plot_differences",
     "plot_forecasts",
     "plot_grid",
+    "plot_harvest_rules",
     "plot_hidden_state",
+    "plot_index",
+    "plot_indices",
     "plot_information",
+    "plot_kobe",
     "plot_mdp",
     "plot_policy_graph",
     "plot_posterior",
+    "plot_projections",
     "plot_ranks",
+    "plot_retrospective",
     "plot_rewards",
     "plot_sweep",
     "plot_thresholds",
+    "plot_trade_off",
     "plot_trip",
     "plot_trip_returns",
 ]

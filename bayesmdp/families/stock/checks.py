@@ -13,7 +13,7 @@ from bayesmdp.core.errors import InputError, SamplingError
 from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.families.checks.check import Check
 from bayesmdp.families.fit import Fit
-from bayesmdp.families.stock.retrospective import most_peels, retrospective
+from bayesmdp.families.stock.peeling import most_peels, retrospective
 from bayesmdp.families.stock.status import expected_indices, stock_of
 
 _LEAST_P = 0.01

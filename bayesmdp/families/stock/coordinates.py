@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.families.priors import Prior
+from bayesmdp.families.stock.dynamics import reference_points
 from bayesmdp.families.stock.series import Series
 
 SCALARS = ("r", "K", "process_variance", "initial_depletion", "shape")
@@ -26,32 +27,50 @@ _WEIGHTS = {
     "Normal": lambda mu, sigma: (0, 0, mu / sigma**2, -0.5 / sigma**2, 0, 0),
     "Uniform": lambda lower, upper: (0, 0, 0, 0, 0, 0),
 }
-_SHEAR = 0.7
+_GUESSES = {
+    "r": 0.3,
+    "process_variance": 0.01,
+    "observation_variance": 0.04,
+    "initial_depletion": 0.8,
+    "shape": 1.5,
+}
+# The share of K that a history of fishing can take beside the stock's growth.
+_DRAWDOWN = 0.5
 
 
-def coordinates(priors: Mapping[str, Prior], series: Series) -> tuple[list[str], dict[str, Floats]]:
-    """A label for each estimated parameter, and the data that place it.
+def coordinates(
+    priors: Mapping[str, Prior], shape: float | None, series: Series
+) -> tuple[list[str], dict[str, Floats]]:
+    """A label for each estimated parameter, and the data that place it. docs/formulas/stock.md explains them.
 
-    Before they are bent to stay within `ends[2, parameter]`, the parameters' logs are `centre + mixing @ free`.
-    `weights[6, parameter]` give their priors.
+    Before they are bent to stay within `ends[2, parameter]`, the parameters' logs are
+    `centre + mixing @ free + by_size * log_size`. `weights[6, parameter]` give their priors.
     """
     count = len(series.names)
     names = [name for name in SCALARS if name in priors] + [name for name in BY_INDEX for _ in range(count)]
     labels = names[: -2 * count] + [f"{name}[{index}]" for name in BY_INDEX for index in series.names]
-    guesses = {"r": 0.3, "K": 10 * series.catch.max(), "process_variance": 0.01, "observation_variance": 0.04}
-    centre = np.log([guesses.get(name, 0.8) for name in names])
-    r, capacity, q = 0, 1, slice(-2 * count, -count)
-    centre[q] = series.typical_log_index - np.log(guesses["K"] / 2)
+    capacity, q = 1, slice(-2 * count, -count)
 
-    # The records pin down r K and q K far better than r, K or q, and the ratios of the indices better still.
-    mixing = np.eye(len(names))
-    mixing[capacity, r] = -_SHEAR
+    # The catches bound from below, and sharply, what the stock can supply in a year: its MSY and a drawdown.
+    catch = series.catch / series.catch.max()
+    heavy_years, usual_catch = catch.sum() ** 2 / (catch @ catch), catch @ series.catch / catch.sum()
+    msy_per_k = reference_points(_GUESSES["r"], 1, shape or _GUESSES["shape"])["msy"]
+    centre = np.log([_GUESSES.get(name, 1) for name in names])
+    centre[capacity] = np.log(usual_catch / msy_per_k)
+    centre[q] = series.typical_log_index - centre[capacity] + np.log(1.5)
+
+    # The indices pin down q K far better than q, and their own ratios better still.
+    mixing, by_size = np.eye(len(names)), np.zeros(len(names))
+    mixing[capacity, capacity], by_size[capacity], by_size[q] = 0, 1, -1
     mixing[q, q][:, series.seen.sum(axis=0).argmax()] = 1
-    mixing[q] -= mixing[capacity]
+    if shape is None:
+        mixing[:, names.index("shape")] += 0.5 * by_size
     own = [priors[name] for name in names]
     return labels, {
         "centre": centre,
         "mixing": mixing,
+        "by_size": by_size,
+        "drawdown": _DRAWDOWN / heavy_years / msy_per_k,
         "ends": np.log(np.clip([[p.lower for p in own], [p.upper for p in own]], 1e-300, 1e300)),
         "weights": np.array([_WEIGHTS[p.distribution](*p.values) for p in own], float).T,
     }

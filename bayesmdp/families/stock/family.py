@@ -123,7 +123,7 @@ class Stock(Family):
         series = self.series(records)
         log_capacity = np.log(8 * series.catch.max())
         priors = {
-            "r": Prior("LogNormal", np.log(0.3), 0.7, upper=1.5),
+            "r": Prior("LogNormal", np.log(0.3), 0.7, upper=1.2),
             "K": Prior("LogNormal", log_capacity, 1),
             # All but flat in the log, so that no index's units matter.
             "q": Prior("LogNormal", series.typical_log_index.mean() - log_capacity, 10),
@@ -140,7 +140,7 @@ class Stock(Family):
     def model_data(self, records: Records) -> tuple[dict[str, np.ndarray], dict[str, Sequence[Any]]]:
         series = self.series(records)
         year, index = np.nonzero(series.seen)
-        labels, placing = coordinates(self.priors, series)
+        labels, placing = coordinates(self.priors, self.fixed.get("shape"), series)
         values = {"log_index": np.log(series.index[year, index]), "value_year": year, "value_index": index}
         data = {**self.fixed, **placing, **values, "catch": series.catch}
         coords = {"year": series.all_years.tolist(), "index": series.names, "parameter": labels}
@@ -160,7 +160,8 @@ class Stock(Family):
         return replace(recipe, key=f"stock {self.graph_options()}") if recipe.lasting else recipe
 
     def sampler_settings(self, records: Records) -> dict[str, Any]:
-        return {}
+        # A low process variance narrows the posterior of K, and only small steps fit there.
+        return {"target_accept": 0.95, "low_rank": True}
 
     def draw_prior(self, records: Records, draws: int, seed: Seed = None) -> Parameters:
         return imagined.prior_draws(self, self.series(records), draws, seed)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # How sharply a parameter's log bends as it nears an end of its prior.
 _BEND = 5.0
+# The supply moves slowly where it barely covers the catches, and faster above.
+_LOW_SLOPE, _MORE_SLOPE = 0.04, 0.46
 
 
 def build_stock(family: Stock, data: Mapping[str, Any]) -> None:
@@ -64,12 +66,27 @@ def _log_normal(error: Any, log_variance: Any) -> Any:
 
 def _log_parameters(data: Mapping[str, Any]) -> Any:
     """The logs of the estimated parameters, with their priors. coordinates.py describes the data."""
-    unbent = data["centre"] + (data["mixing"] * pm.Flat("free", dims="parameter")).sum(axis=1)
-    below = pt.softplus(_BEND * (data["ends"][0] - unbent))
-    above = pt.softplus(_BEND * (unbent - data["ends"][1]))
-    log_x = unbent + (below - above) / _BEND
-    x, weights = pt.exp(log_x), data["weights"]
+    free, centre, ends, weights = (
+        pm.Flat("free", dims="parameter"),
+        data["centre"],
+        data["ends"],
+        data["weights"],
+    )
+    r_factor = pt.exp(_bent(centre[0] + free[0], ends[0, 0], ends[1, 0])[0] - centre[0])
+    log_supply = _LOW_SLOPE * free[1] + _MORE_SLOPE * pt.softplus(free[1])
+    log_size = log_supply - pt.log(r_factor + data["drawdown"])
+    log_x, log_slope = _bent(
+        centre + (data["mixing"] * free).sum(axis=1) + data["by_size"] * log_size, ends[0], ends[1]
+    )
+    x = pt.exp(log_x)
     terms = log_x, log_x**2, x, x**2, 1 / x, pt.log1p(-x * pt.neq(weights[5], 0))
     log_prior = sum(weights[at] * term for at, term in enumerate(terms))
-    pm.Potential("priors", (log_prior + log_x - below - above).sum())
+    log_jacobian = (log_x + log_slope).sum() + pt.log(_LOW_SLOPE + _MORE_SLOPE * pt.sigmoid(free[1]))
+    pm.Potential("priors", log_prior.sum() + log_jacobian)
     return log_x
+
+
+def _bent(free: Any, lower: Any, upper: Any) -> tuple[Any, Any]:
+    """`free`, bent smoothly to stay between the ends, and the log of the slope up to a constant."""
+    below, above = pt.softplus(_BEND * (lower - free)), pt.softplus(_BEND * (free - upper))
+    return free + (below - above) / _BEND, -below - above

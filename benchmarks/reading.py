@@ -38,16 +38,28 @@ def cases(rows, seed=0):
     yield "a time stamp on each row", log.assign(date=moments), {}
 
 
+def pandas_in_one_thread(path, dialect):
+    # pandas shares the work among threads only when it is given a path.
+    with path.open("rb") as file:
+        return pd.read_csv(file, **dialect)
+
+
+def compared(path, dialect):
+    threaded, frame = timed(lambda: pd.read_csv(path, **dialect), repeats=5)
+    serial, _ = timed(lambda: pandas_in_one_thread(path, dialect), repeats=5)
+    ours, records = timed(lambda: bm.read_records(path), repeats=5)
+    assert (records.rows, records.total_catch) == (len(frame), frame["catch"].sum())
+    times = {"bayesmdp s": ours, "pandas s": threaded, "ratio": ours / threaded}
+    return times | {"pandas in one thread s": serial, "ratio to that": ours / serial}
+
+
 def main():
     results = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "catches.csv"
         for name, table, dialect in cases(ROWS):
             table.to_csv(path, index=False, **dialect)
-            theirs, frame = timed(lambda dialect=dialect: pd.read_csv(path, **dialect), repeats=5)
-            ours, records = timed(lambda: bm.read_records(path), repeats=5)
-            assert (records.rows, records.total_catch) == (len(frame), frame["catch"].sum())
-            results.append({"file": name, "pandas s": theirs, "bayesmdp s": ours, "ratio": ours / theirs})
+            results.append({"file": name} | compared(path, dialect))
     print_table(f"Reading {ROWS:,} rows", results)
 
 

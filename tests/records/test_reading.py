@@ -172,7 +172,7 @@ def test_what_was_assumed_is_said(read, text, warning):
         ("catch,Catch\n1,2\n", "could each be the catch"),
         ("site,catch\na,1\nb,two\n", "row 3: catch is 'two'"),
         ("site,catch\na,1\nb,-\n", "row 3: catch is '-'"),
-        ("catch\n1\nabout 4\n", "row 3: catch is 'about 4'"),
+        ("catch,site\n1,a\nabout 4,\n", "row 3: site is blank"),
         ("site,catch\na,inf\n", "row 2: catch is 'inf'"),
         ("Title\n\nyear,catch\n1990,1\n1991,-2\n", r"row 5 \(1991\): catch is '-2'. It cannot be negative"),
         ("effort,catch\n1,1\n0,2\n", "row 3: effort is '0'. A catch takes some effort"),

@@ -82,9 +82,9 @@ def _seen_likelihoods(dynamics: Dynamics, first_states: Ints, entries: Ints) -> 
 
 def _hidden_likelihoods(dynamics: Dynamics, tables: LaneTables, actions: Ints, observations: Ints) -> Floats:
     """`[trip, draw]`: the log-probability of a POMDP's observations."""
-    n_actions, n_states, n_observations = dynamics.observation.shape[1:]
+    n_actions, n_states, n_observations = len(dynamics.view), *dynamics.observation.shape[2:]
     actions = np.ascontiguousarray(actions)
-    sights = (actions * n_observations + np.ascontiguousarray(observations)) * n_states
+    sights = (dynamics.view[actions] * n_observations + np.ascontiguousarray(observations)) * n_states
     reached = np.zeros((n_actions + 1, n_states), bool)
     reached[dynamics.pair % n_actions, dynamics.next_state] = reached[-1] = True
     totals = lane_zeros(len(tables.initial), len(actions))

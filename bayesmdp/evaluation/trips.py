@@ -43,7 +43,7 @@ class Trips:
     def __iter__(self) -> Iterator[Step]:
         world, count = self._dynamics, len(self._draws)
         sights = np.ones((*world.observation.shape[:3], 1)) if world.states_seen else world.observation
-        tables = world.first_entry, world.next_state, world.reward_column, *sights.shape[1:]
+        tables = world.first_entry, world.next_state, world.reward_column, world.view, *sights.shape[1:]
         numbers = world.chance.ravel(), sights.ravel(), world.reward, world.observation_reward
         while self._steps_left != 0:
             luck = self._rng.random((3, count))
@@ -93,15 +93,15 @@ def _start(initial: Floats, draws: Ints, luck: Floats, states: Ints) -> None:
 @bare_kernel
 def _step(
     first_entry: Ints, next_state: Ints, reward_column: Ints,
-    n_actions: int, n_states: int, n_observations: int,
+    view: Ints, n_views: int, n_states: int, n_observations: int,
     moves: Floats, sights: Floats, reward: Floats, observation_reward: Floats,
     draws: Ints, states: Ints, actions: Ints, luck: Floats, found: Ints, rewards: Floats,
 ) -> None:  # fmt: skip
     for trip in range(len(draws)):
         draw, action = draws[trip], actions[trip]
-        pair, row = states[trip] * n_actions + action, draw * len(next_state)
+        pair, row = states[trip] * len(view) + action, draw * len(next_state)
         entry = _drawn(moves, row + first_entry[pair], row + first_entry[pair + 1], luck[1, trip]) - row
-        row = ((draw * n_actions + action) * n_states + next_state[entry]) * n_observations
+        row = ((draw * n_views + view[action]) * n_states + next_state[entry]) * n_observations
         seen = _drawn(sights, row, row + n_observations, luck[2, trip]) - row
         found[0, trip], found[1, trip], found[2, trip] = entry, next_state[entry], seen
-        rewards[trip] = reward[draw, reward_column[entry]] + observation_reward[draw, action, seen]
+        rewards[trip] = reward[draw, reward_column[entry]] + observation_reward[draw, view[action], seen]

@@ -29,8 +29,9 @@ class Dynamics:
         chance: `[draw, entry]`.
         reward: `[draw, pair]` or `[draw, entry]`, whichever the problem needs.
         reward_column: `[entry]`, the column of `reward` that the entry pays.
-        observation: `[draw, a, s', o]`.
-        observation_reward: `[draw, a, o]`.
+        view: `[a]`, the action's row in the next two. Actions share one row if they all observe alike.
+        observation: `[draw, view, s', o]`.
+        observation_reward: `[draw, view, o]`.
         initial: `[draw, s]`.
         expected_reward: `[draw, pair]`.
         measures: `[draw, pair]`, `[draw, s]` or `[draw, a]` by name, as each measure's kind has it.
@@ -43,6 +44,7 @@ class Dynamics:
     chance: Floats
     reward: Floats
     reward_column: Ints
+    view: Ints
     observation: Floats
     observation_reward: Floats
     initial: Floats
@@ -63,8 +65,7 @@ class Dynamics:
             reward, reward_column = problem.reward.reshape(n_draws, -1).copy(), pair
         else:
             reward, reward_column = _at(problem.reward, triples, n_draws), np.arange(len(pair))
-        seen = np.ones((n_actions, n_states, 1)) if problem.observation is None else problem.observation
-        paid = 0.0 if problem.observation_reward is None else problem.observation_reward
+        seen, paid = _views(problem, n_draws)
         return cls(
             problem,
             first_entry=np.searchsorted(pair, np.arange(n_pairs + 1)),
@@ -73,8 +74,9 @@ class Dynamics:
             chance=_at(problem.transition, triples, n_draws),
             reward=reward,
             reward_column=reward_column,
-            observation=np.broadcast_to(seen, (n_draws, *seen.shape[-3:])).copy(),
-            observation_reward=np.full((n_draws, n_actions, seen.shape[-1]), paid),
+            view=np.arange(n_actions) % seen.shape[1],
+            observation=seen,
+            observation_reward=paid,
             initial=initial,
             expected_reward=problem.expected_reward.reshape(n_draws, -1),
             measures={
@@ -84,7 +86,7 @@ class Dynamics:
 
     def seeing_states(self) -> Dynamics:
         """An MDP's dynamics as a controller meets them: each step's observation is the next state."""
-        shape = (len(self), self.problem.n_actions, self.problem.n_states)
+        shape = (len(self), 1, self.problem.n_states)
         observation = np.broadcast_to(np.eye(shape[2]), (*shape, shape[2]))
         return replace(self, observation=observation, observation_reward=np.zeros(shape))
 
@@ -126,12 +128,23 @@ class Dynamics:
         if self.reward_column is self.pair and not paid.any():
             return self.reward**2
         reward = self.reward[:, self.reward_column]
-        action = self.pair % self.problem.n_actions
+        view = self.view[self.pair % self.problem.n_actions]
         mean, mean_square = (
-            np.einsum("dato,dao->dat", self.observation, table)[:, action, self.next_state]
+            np.einsum("dato,dao->dat", self.observation, table)[:, view, self.next_state]
             for table in (paid, paid**2)
         )
         return self.mean_by_pair(reward * (reward + 2 * mean) + mean_square)
+
+
+def _views(problem: Problem | Ensemble, n_draws: int) -> tuple[Floats, Floats]:
+    """`observation` and `observation_reward`, with a draw axis."""
+    if problem.observation is None:
+        return np.ones((n_draws, 1, problem.n_states, 1)), np.zeros((n_draws, 1, 1))
+    seen = problem.observation.reshape(n_draws, *problem.observation.shape[-3:])
+    given = 0.0 if problem.observation_reward is None else problem.observation_reward
+    paid = np.broadcast_to(given, seen[:, :, 0].shape)
+    count = 1 if (paid == paid[:, :1]).all() and (seen == seen[:, :1]).all() else problem.n_actions
+    return seen[:, :count].copy(), paid[:, :count].copy()
 
 
 def _positions(table: sp.csr_array) -> Ints:
@@ -144,9 +157,10 @@ def _at(table: Floats | sp.csr_array, triples: Ints, n_draws: int) -> Floats:
     """`[draw, entry]` from a dense or sparse table over (draw, s, a, s')."""
     if isinstance(table, np.ndarray):
         return table.reshape(n_draws, -1).take(triples, axis=1)
-    draw, triple = np.divmod(_positions(table), table.shape[0] * table.shape[1] // n_draws)
+    size = table.shape[0] * table.shape[1] // n_draws
+    draw, triple = np.divmod(_positions(table), size)
     entry = np.searchsorted(triples, triple).clip(max=len(triples) - 1)
-    possible = triples[entry] == triple
     values = np.zeros((n_draws, len(triples)))
+    possible = triples[entry] == triple
     values[draw[possible], entry[possible]] = table.data[possible]
     return values

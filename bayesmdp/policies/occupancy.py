@@ -18,7 +18,7 @@ class LaneTables(NamedTuple):
 
     initial: Floats
     move: Floats
-    see: Floats  # row (a * O + o) * S + s'
+    see: Floats  # row (view * O + o) * S + s'
     paid_move: Floats
     paid_see: Floats
 
@@ -68,7 +68,7 @@ def tally(
     ones = lane_zeros(1)
     ones += 1
     room = lane_zeros(2, 2 * reach.width), lane_zeros(2 * problem.n_states), ones
-    shape = dynamics.first_entry, dynamics.next_state, *dynamics.observation.shape[1:]
+    shape = dynamics.first_entry, dynamics.next_state, dynamics.view, *dynamics.observation.shape[2:]
     _carry_forward(*reach, *tables, *shape, problem.discount, steps, last_weight, spread, *room, totals)
     return Tallies(*np.split(from_lanes(totals, len(dynamics)), n_pairs * np.arange(1, 5), axis=1))
 
@@ -85,7 +85,7 @@ def _carry_forward(
     first_landing: Ints, landing_state: Ints,
     first_edge: Ints, edge_observation: Ints, edge_target: Ints, active: Ints,
     initials: Floats, moves: Floats, sees: Floats, paid_moves: Floats, paid_sees: Floats,
-    first_entry: Ints, next_state: Ints, n_actions: int, n_states: int, n_observations: int,
+    first_entry: Ints, next_state: Ints, view: Ints, n_states: int, n_observations: int,
     discount: float, steps: int, last_weight: float, spread: bool,
     buffers: Floats, landed: Floats, ones: Floats, all_totals: Floats,
 ) -> None:  # fmt: skip
@@ -93,7 +93,7 @@ def _carry_forward(
 
     `landed` holds the same two for one node's landings. Both are left all zero for the next block.
     """
-    width, n_pairs = buffers.shape[1] // 2, n_states * n_actions
+    width, n_actions, n_pairs = buffers.shape[1] // 2, len(view), n_states * len(view)
     counts_switches = all_totals.shape[1] > 4 * n_pairs
     for block in range(len(all_totals)):
         move, see, paid_move, paid_see = moves[block], sees[block], paid_moves[block], paid_sees[block]
@@ -128,10 +128,8 @@ def _carry_forward(
                 if not goes_on:
                     continue
                 for edge in _listed(first_edge, node):
-                    target, seen = (
-                        edge_target[edge],
-                        (act * n_observations + edge_observation[edge]) * n_states,
-                    )
+                    target = edge_target[edge]
+                    seen = (view[act] * n_observations + edge_observation[edge]) * n_states
                     for slot in _listed(first_slot, target):
                         held, state, chance = (
                             np.int64(slot) - next_offset,

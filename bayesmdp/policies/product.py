@@ -15,7 +15,7 @@ from bayesmdp.problems import MDP
 
 def chain_returns(reach: Reach, dynamics: Dynamics, criterion: str | None) -> tuple[Floats, float]:
     """`[draw]`: the endless return or long-run reward, by a linear solve over the slots; and its error."""
-    n_actions, n_states, _ = dynamics.observation.shape[1:]
+    n_actions, n_states = dynamics.problem.n_actions, dynamics.problem.n_states
     n_slots = len(reach.slot_state)
     node = np.arange(len(reach.action)).repeat(np.diff(reach.first_slot))
     pair = reach.slot_state * n_actions + reach.action[node]
@@ -32,7 +32,7 @@ def chain_returns(reach: Reach, dynamics: Dynamics, criterion: str | None) -> tu
     possible = np.isin(keys, landing_keys)
     edge, target, owner = edge[possible], target[possible], owner[possible]
     seen_from = np.searchsorted(landing_keys, keys[possible])
-    sighting = reach.action[owner], reach.slot_state[target], reach.edge_observation[edge]
+    sighting = dynamics.view[reach.action[owner]], reach.slot_state[target], reach.edge_observation[edge]
     first_chance = reach.slot_chance * (node < reach.active[0, 1])
 
     returns, error = np.zeros(len(dynamics)), 0.0

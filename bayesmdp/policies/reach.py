@@ -30,7 +30,7 @@ class Graph(NamedTuple):
 
     @classmethod
     def of(cls, policy: Finite, dynamics: Dynamics) -> Graph:
-        n_actions, n_states, n_observations = dynamics.observation.shape[1:]
+        n_actions, n_states, n_observations = len(dynamics.view), *dynamics.observation.shape[2:]
         if isinstance(policy, Controller):
             successor = policy.successor[:, :, None].copy()
             if dynamics.states_seen:
@@ -78,7 +78,7 @@ class Reach(NamedTuple):
         edges, depth = np.zeros(graph.successor.shape, bool), np.full(len(slots), steps)
         queue, starts = np.empty(slots.size, int), np.flatnonzero(slots)
         queue[: len(starts)] = starts
-        possible = dynamics.first_entry, dynamics.next_state, dynamics.observation.any(axis=0)
+        possible = dynamics.first_entry, dynamics.next_state, dynamics.observation.any(axis=0)[dynamics.view]
         marks = slots, landings, edges, depth
         _search(graph.action, graph.successor, graph.chance, *possible, steps, queue, len(starts), *marks)
 

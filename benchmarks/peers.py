@@ -1,7 +1,8 @@
 """The lake as users write it without this package: a PyMC `scan` under nutpie, and NumPyro's `lax.scan`.
 
 Both filter all trips side by side, in plain probabilities with one number for each belief, which is their
-fastest form. `python -m benchmarks.peers FILE` is the plain script that only fits.
+fastest form. The prior is flat where `p_low < p_high`.
+`python -m benchmarks.peers FILE` is the plain script that only fits.
 """
 
 import os
@@ -58,7 +59,7 @@ def scan_model(table):
     if casts.seen.shape[1] == 1:
         casts = Casts(*(values[:, 0] for values in casts))
     with pm.Model() as model:
-        p_stay, p_high = pm.Beta("p_stay", 1, 1, initval=0.9), pm.Beta("p_high", 1, 1)
+        p_stay, p_high = pm.Beta("p_stay", 1, 1, initval=0.9), pm.Beta("p_high", 2, 1)
         p_low = pm.Deterministic("p_low", p_high * pm.Beta("ratio", 1, 1))
         first, second = _chances(pt, Casts(*(pytensor.shared(values) for values in casts)), p_high, p_low)
         even = pt.full(first.shape[1:], 0.5, dtype="float64")
@@ -91,7 +92,7 @@ def sample_numpyro(table, draws=1000, tune=400, chains=4, seed=1):
     numpyro.enable_x64()
 
     def model(casts):
-        p_stay, p_high = numpyro.sample("p_stay", Beta(1, 1)), numpyro.sample("p_high", Beta(1, 1))
+        p_stay, p_high = numpyro.sample("p_stay", Beta(1, 1)), numpyro.sample("p_high", Beta(2, 1))
         p_low = numpyro.deterministic("p_low", p_high * numpyro.sample("ratio", Beta(1, 1)))
         chances = _chances(jnp, casts, p_high, p_low)
         even = jnp.full(casts.seen.shape[1], 0.5)

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.core.kernels import kernel
+from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.filtering.chances import condition, dot, to_logs, to_plain
 
@@ -92,15 +92,15 @@ class Chain:
     ) -> tuple[Floats, Floats, Floats]:
         shape = (len(first), len(self.move), first.shape[1])
         results = np.empty(shape), np.empty(shape), np.empty(shape[:2])
-        in_threads(
-            lambda start, stop: _filter(start, stop, first, *matrices, self.emission, *steps, *results),
-            len(first),
-            grain=_NUMBERS_PER_THREAD // max(shape[1] * shape[2], 1),
-        )
+
+        def filter_part(start: int, stop: int) -> None:
+            _filter(start, stop, first, *matrices, self.emission, *steps, *results, np.empty((3, shape[2])))
+
+        in_threads(filter_part, len(first), grain=_NUMBERS_PER_THREAD // max(shape[1] * shape[2], 1))
         return results
 
 
-@kernel
+@bare_kernel
 def _filter(
     first_draw: int,
     end_draw: int,
@@ -115,9 +115,10 @@ def _filter(
     forecast: Floats,
     filtered: Floats,
     predictive: Floats,
+    scratch: Floats,
 ) -> None:
     n = initial.shape[1]
-    belief, moved, seen = np.empty(n), np.empty(n), np.empty(n)
+    belief, moved, seen = scratch[0], scratch[1], scratch[2]
     for draw in range(first_draw, end_draw):
         own_entries = entries[draw]
         for step in range(len(move)):
@@ -135,7 +136,7 @@ def _filter(
                 filtered[draw, step, state] = belief[state]
 
 
-@kernel
+@bare_kernel
 def _combine(filtered: Floats, reversed_ahead: Floats, out: Floats) -> None:
     draws, steps, _ = filtered.shape
     for draw in range(draws):

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError, whole_number
-from bayesmdp.core.kernels import kernel
+from bayesmdp.core.kernels import bare_kernel, kernel
 from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.filtering.chain import Chain
 from bayesmdp.filtering.chances import condition, to_logs
@@ -34,7 +34,8 @@ def sampled(chain: Chain, paths: int, seed: Seed) -> Ints:
     states, rng = np.empty(shape, np.int64), generator(seed)
     starts, columns, entries = chain.arrivals
     for out, filtered, moves in zip(states, chain.forward[1], entries, strict=True):
-        _sample_back(filtered, moves, starts, columns, chain.new_trip, chain.move, rng.random(shape[1:]), out)
+        uniform, scratch = rng.random(shape[1:]), np.empty((3, filtered.shape[1]))
+        _sample_back(filtered, moves, starts, columns, chain.new_trip, chain.move, uniform, out, scratch)
     return states
 
 
@@ -74,7 +75,7 @@ def _viterbi(
         path[step], leader = leader, earlier[step, leader]
 
 
-@kernel
+@bare_kernel
 def _sample_back(
     filtered: Floats,
     entries: Floats,
@@ -84,9 +85,10 @@ def _sample_back(
     move: Ints,
     uniform: Floats,
     paths: Ints,
+    scratch: Floats,
 ) -> None:
     steps, n = filtered.shape
-    belief, leads_on, weights = np.empty(n), np.empty(n), np.empty(n)
+    belief, leads_on, weights = scratch[0], scratch[1], scratch[2]
     for path in range(len(paths)):
         state = 0
         for step in range(steps - 1, -1, -1):

@@ -16,6 +16,8 @@ from bayesmdp.core.progress import progress
 from bayesmdp.inference.density import Density, columns_of
 
 _RANDOM_STARTS = 32
+_KICKS = 48
+_MOST_ROUNDS = 3
 _MOST_PEAKS = 6
 # A peak whose rough mass is this many log units below the best one's is not sampled.
 _NEGLIGIBLE = 7.0
@@ -63,15 +65,41 @@ def given_starts(density: Density, starts: Mapping[str, ArrayLike]) -> Floats:
 
 
 def find_summits(density: Density, starts: Floats, rng: np.random.Generator) -> list[Summit]:
-    """The distinct peaks that may matter, heaviest first, by climbing from `starts` and from random points."""
+    """The distinct peaks that may matter, heaviest first.
+
+    Climbs begin at `starts` and at random points. More begin far from the best summit in a few directions,
+    since a peak with a narrow basin, such as a rare state, often shares its other parameters with that one.
+    """
     starts = np.vstack([starts, *(point_near(density, None, rng) for _ in range(_RANDOM_STARTS))])
-    with progress("Searching", len(starts)) as bar, _one_blas_thread():
-
-        def climb_part(first: int, end: int) -> list[tuple[float, Floats]]:
-            return [(_climb(density, start), bar.update())[0] for start in starts[first:end]]
-
-        climbs = [climb for part in in_threads(climb_part, len(starts)) for climb in part]
+    with _one_blas_thread():
+        climbs, kicked_height = _climbs(density, starts), -np.inf
+        for _ in range(_MOST_ROUNDS):
+            height, point = max(climbs, key=lambda climb: climb[0])
+            if height < kicked_height + 1:
+                break
+            climbs += _climbs(density, point + _kicks(density.size, rng))
+            kicked_height = height
         return _distinct(density, climbs)
+
+
+def _kicks(size: int, rng: np.random.Generator) -> Floats:
+    shape = (_KICKS, size)
+    moved = rng.random(shape).argsort(axis=1) < rng.integers(1, 6, (_KICKS, 1))
+    return moved * rng.choice([-1, 1], shape) * rng.uniform(3, 9, shape)
+
+
+def _climbs(density: Density, starts: Floats) -> list[tuple[float, Floats]]:
+    """The height and point at which each climb ends."""
+    climbs = [(-np.inf, start) for start in starts]
+    with progress("Searching", len(starts)) as bar:
+
+        def climb_part(first: int, end: int) -> None:
+            for at in range(first, end):
+                climbs[at] = _climb(density, starts[at])
+                bar.update()
+
+        in_threads(climb_part, len(starts))
+    return climbs
 
 
 def _one_blas_thread() -> Any:

@@ -1,0 +1,67 @@
+"""Effective samples per second on the lake, against a PyMC `scan` under nutpie and NumPyro.
+
+`python -m benchmarks.sampling [mice] [short] [long]` runs the named cases, or all. Every sampler has the same
+priors and two chains. Tuning is timed and compiling is not. Ours is the whole of `Lake.fit`.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+
+import bayesmdp as bm
+from bayesmdp.inference.mixing import mixing_of
+from benchmarks.peers import PARAMETERS, sample_numpyro, sample_scan
+from benchmarks.timing import SHARED, print_table, timed
+
+SETTINGS = {"draws": 1000, "tune": 400, "chains": 2}
+
+
+def simulated(trips, steps):
+    """Records of an angler who moves at random, in a lake of (0.96, 0.6, 0.15)."""
+    rng = np.random.default_rng(1)
+    school, site = ((rng.random((trips, steps)) < chance).cumsum(axis=1) for chance in (0.04, 0.1))
+    school += rng.integers(2, size=(trips, 1))
+    catch = rng.random(site.shape) < np.where(school % 2 == site % 2, 0.6, 0.15)
+    return pd.DataFrame(
+        {"trip": np.repeat(np.arange(trips), steps), "site": site.ravel() % 2, "catch": 1 * catch.ravel()}
+    )
+
+
+# Each case's name, its records, and the share of the tuning and draws that the peers run.
+CASES = {
+    "mice": ("mice_80_20.csv", lambda: pd.read_csv(SHARED / "data" / "mice_80_20.csv"), 1),
+    "short": ("1,000 trips of 20 steps", lambda: simulated(1000, 20), 1),
+    "long": ("one trip of 100,000 steps", lambda: simulated(1, 100_000), 0.4),
+}
+
+
+def sample_ours(table):
+    lake = bm.Lake(priors=dict.fromkeys(PARAMETERS, "Beta(1, 1)"))
+    records = bm.read_records(table)
+    lake.fit(records, seed=0, **SETTINGS)
+    seconds, fit = timed(lambda: lake.fit(records, seed=1, **SETTINGS))
+    return {name: fit.idata["posterior"][name].to_numpy() for name in PARAMETERS}, seconds
+
+
+def compare(name, table, share):
+    fewer = SETTINGS | {count: int(share * SETTINGS[count]) for count in ("draws", "tune")}
+    runs = {
+        "bayesmdp": sample_ours(table),
+        "PyMC scan": sample_scan(table, **fewer),
+        "NumPyro": sample_numpyro(table, **fewer),
+    }
+    draws = {sampler: np.stack(list(run[0].values()), axis=2) for sampler, run in runs.items()}
+    ours = draws["bayesmdp"]
+    for sampler, own in draws.items():
+        if (np.abs(own.mean((0, 1)) - ours.mean((0, 1))) > 0.3 * ours.std((0, 1))).any():
+            raise RuntimeError(f"{sampler} finds another posterior for {name}: {own.mean((0, 1))}.")
+    rates = {sampler: mixing_of(draws[sampler]).ess.min() / run[1] for sampler, run in runs.items()}
+    ratio = rates["bayesmdp"] / max(rates["PyMC scan"], rates["NumPyro"])
+    return {"records": name, **{sampler: round(rate) for sampler, rate in rates.items()}, "ratio": ratio}
+
+
+if __name__ == "__main__":
+    chosen = [CASES[case] for case in sys.argv[1:] or CASES if case != "mice" or SHARED.is_dir()]
+    rows = [compare(name, records(), share) for name, records, share in chosen]
+    print_table("Effective samples per second (least bulk ESS)", rows)

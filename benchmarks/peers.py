@@ -68,52 +68,64 @@ def scan_model(table):
     return model
 
 
-def sample_scan(table, draws=1000, tune=400, chains=4, seed=1):
-    """The draws by name, each `[chain, draw]`, and the seconds of sampling, which leave out compiling."""
+def run_nutpie(model, names, low_rank=False, draws=1000, tune=400, chains=4, seed=1):
+    """The draws by name, each `[chain, draw, ...]`, and the seconds of sampling, which leave out compiling."""
     import nutpie
 
-    compiled = nutpie.compile_pymc_model(scan_model(table))
+    compiled = nutpie.compile_pymc_model(model)
+    options = {"adaptation": "low_rank" if low_rank else "diag", "progress_bar": False, "save_warmup": False}
     start = time.perf_counter()
-    idata = nutpie.sample(
-        compiled, draws=draws, tune=tune, chains=chains, seed=seed, progress_bar=False, save_warmup=False
-    )
-    return {name: idata.posterior[name].to_numpy() for name in PARAMETERS}, time.perf_counter() - start
+    idata = nutpie.sample(compiled, draws=draws, tune=tune, chains=chains, seed=seed, **options)
+    return {name: idata.posterior[name].to_numpy() for name in names}, time.perf_counter() - start
 
 
-def sample_numpyro(table, draws=1000, tune=400, chains=4, seed=1):
-    """As `sample_scan`. Chains run in parallel, and the time that JAX reports for compiling is left out."""
+def run_numpyro(model, data, names, start, dense_mass=False, draws=1000, tune=400, chains=4, seed=1):
+    """As `run_nutpie`, for `model(data)`. Chains run in parallel. JAX reports the time that it spent compiling."""
     import jax
-    import jax.numpy as jnp
     import numpyro
-    from numpyro.distributions import Beta
     from numpyro.infer import MCMC, NUTS, init_to_value
 
     numpyro.set_host_device_count(max(chains, os.cpu_count()))
     numpyro.enable_x64()
-
-    def model(casts):
-        p_stay, p_high = numpyro.sample("p_stay", Beta(1, 1)), numpyro.sample("p_high", Beta(2, 1))
-        p_low = numpyro.deterministic("p_low", p_high * numpyro.sample("ratio", Beta(1, 1)))
-        chances = _chances(jnp, casts, p_high, p_low)
-        even = jnp.full(casts.seen.shape[1], 0.5)
-        _, beliefs = jax.lax.scan(
-            lambda belief, seen: (_next_belief(*seen, belief, p_stay), belief), even, chances
-        )
-        numpyro.factor("catches", _log_likelihood(jnp, *chances, beliefs))
-
     compiling = []
 
     def note_compile(event, seconds, **_):
         if event.endswith(("backend_compile_duration", "jaxpr_to_mlir_module_duration")):
             compiling.append(seconds)
 
-    kernel = NUTS(model, init_strategy=init_to_value(values={"p_stay": 0.9, "p_high": 0.5, "ratio": 0.5}))
+    kernel = NUTS(model, init_strategy=init_to_value(values=start), dense_mass=dense_mass)
     sampler = MCMC(kernel, num_warmup=tune, num_samples=draws, num_chains=chains, progress_bar=False)
     jax.monitoring.register_event_duration_secs_listener(note_compile)
-    start = time.perf_counter()
-    sampler.run(jax.random.key(seed), casts_of(table))
-    samples = {name: np.asarray(sampler.get_samples(group_by_chain=True)[name]) for name in PARAMETERS}
-    return samples, time.perf_counter() - start - sum(compiling)
+    began = time.perf_counter()
+    sampler.run(jax.random.key(seed), data)
+    samples = {name: np.asarray(sampler.get_samples(group_by_chain=True)[name]) for name in names}
+    return samples, time.perf_counter() - began - sum(compiling)
+
+
+def numpyro_model(casts):
+    """The lake as a NumPyro model with a `lax.scan`."""
+    import jax
+    import jax.numpy as jnp
+    import numpyro
+    from numpyro.distributions import Beta
+
+    p_stay, p_high = numpyro.sample("p_stay", Beta(1, 1)), numpyro.sample("p_high", Beta(2, 1))
+    p_low = numpyro.deterministic("p_low", p_high * numpyro.sample("ratio", Beta(1, 1)))
+    chances = _chances(jnp, casts, p_high, p_low)
+    even = jnp.full(casts.seen.shape[1], 0.5)
+    _, beliefs = jax.lax.scan(
+        lambda belief, seen: (_next_belief(*seen, belief, p_stay), belief), even, chances
+    )
+    numpyro.factor("catches", _log_likelihood(jnp, *chances, beliefs))
+
+
+def sample_scan(table, **sizes):
+    return run_nutpie(scan_model(table), PARAMETERS, **sizes)
+
+
+def sample_numpyro(table, **sizes):
+    start = {"p_stay": 0.9, "p_high": 0.5, "ratio": 0.5}
+    return run_numpyro(numpyro_model, casts_of(table), PARAMETERS, start, **sizes)
 
 
 if __name__ == "__main__":

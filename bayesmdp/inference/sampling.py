@@ -68,7 +68,7 @@ def sample_posterior(
         settings = replace(settings, target_accept=max(settings.target_accept, least_accept))
         posterior, run = _attempt(density, recipe, summits, settings, attempt, rng)
         if not (faults := missed_limits(posterior.diagnosis)):
-            if not posterior.diagnosis["divergences"]:
+            if attempt > 1 or not posterior.diagnosis["divergences"]:
                 return posterior
             acceptable = posterior
         settings = replace(settings, tune=max(2 * settings.tune, 400))

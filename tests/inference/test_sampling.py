@@ -89,7 +89,8 @@ def test_divergences_are_sampled_again_and_only_a_few_are_borne(monkeypatch):
 
     run_chains = sampling.run_chains
     assert with_divergences([1, 0])["attempts"] == 2
-    assert with_divergences([9, 2, 9])["divergences"] == 2
+    assert with_divergences([9, 2])["divergences"] == 2
+    assert with_divergences([1, 9, 9])["attempts"] == 1
     with pytest.raises(SamplingError, match="9 draws diverged, and at most 4 may"):
         with_divergences([9, 9, 9])
 

@@ -13,7 +13,6 @@ from bayesmdp.planning.mdp.methods import exact_value
 from bayesmdp.planning.mdp.run import Run
 
 _WINDOW = 3
-_MOST_POLICY_SWEEPS = 300
 _SWEEPS_IN_A_ROUND = 24
 # Sweeps are left to finish the job if the discount alone promises that this many will.
 _SHORT_JOB = 2500
@@ -35,12 +34,9 @@ class Adaptive:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._mixes, self._is_cheap, self._diffuses = True, True, False
-        self._spans: list[float] = []
-        self._slow_policies = 0
 
     def __call__(self, bellman: Bellman, goal: float) -> None:
-        self._spans.append(bellman.span)
-        self._mixes = self._mixes and not self._stalls(bellman) and self._follow(bellman, goal)
+        self._mixes = self._mixes and not self._stalls() and self._follow(bellman, goal)
         if self._mixes:
             return
         rows = bellman.rows
@@ -55,33 +51,34 @@ class Adaptive:
             bellman.back_up(self._rounds(bellman, goal))
             return
         # Few changes may be a front that moves by one state an iteration.
-        if len(self._spans) > 1 and (bellman.changes < bellman.n_states / 50 or len(self._spans) > 8):
+        if self._run.iterations > 1 and (bellman.changes < bellman.n_states / 50 or self._run.iterations > 8):
             ordered.improve_both_ways(bellman, value)
         bellman.back_up(value)
 
-    def _stalls(self, bellman: Bellman) -> bool:
-        return len(self._spans) > _WINDOW + 1 and bellman.span > self._spans[-2 - _WINDOW] / 4
+    def _stalls(self) -> bool:
+        """Whether neither the error nor the policy's changes have fallen much of late."""
+        if len(history := self._run.history) <= _WINDOW + 1:
+            return False
+        (_, error_before, changes_before), (_, error, changes) = history[-1 - _WINDOW], history[-1]
+        return error > error_before / 3 and changes >= 0.75 * changes_before
 
     def _follow(self, bellman: Bellman, goal: float) -> bool:
         """Sweep the present policy and back up, unless the sweeps do little better than the discount."""
         value, followed = bellman.value.copy(), bellman.backed_up.copy()
         bellman.packing.hold(bellman.policy)
         # A policy that is still changing in many states is not worth evaluating closely.
-        share = bellman.changes / bellman.n_states
-        target = max(goal / 2, bellman.span * min(0.2, share))
-        spans, slow = [bellman.span], (0.97 * bellman.discount) ** _WINDOW
-        for _ in range(_MOST_POLICY_SWEEPS):
+        target = max(goal / 2, bellman.span * min(0.2, bellman.changes / bellman.n_states))
+        spans, slow = [bellman.span], min(bellman.discount**3, 0.99) ** _WINDOW
+        for count in range(_SWEEPS_IN_A_ROUND * (1 if bellman.changes else 10)):
             value, followed = followed, value
             spans.append(bellman.packing.follow(value, followed))
             if spans[-1] <= target or self._run.is_late:
                 break
-            if len(spans) > _WINDOW + 2 and spans[-1] > slow * spans[-1 - _WINDOW]:
-                # A few sticky states may hold up the span of a policy that mixes well elsewhere.
-                self._slow_policies += 1
-                if self._slow_policies > 8 or spans[-1] > spans[0] / 2 * bellman.discount ** len(spans):
-                    if np.std(followed - value) > np.std(bellman.backed_up - bellman.value) / 2:
-                        return False
-                break
+            if count % 8 == 4 and spans[-1] > slow * spans[-1 - _WINDOW]:
+                # A few sticky states may hold up the span of a passing policy that mixes well elsewhere.
+                mixed = np.std(followed - value) < 0.6 * np.std(bellman.backed_up - bellman.value)
+                if not (mixed and bellman.changes):
+                    return False
         bellman.back_up(value, followed)
         return True
 

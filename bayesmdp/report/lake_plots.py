@@ -142,6 +142,7 @@ def mark_thresholds(
         ax.axhline(other, color=RED, lw=1)
     ax.axhline(returns[0], color=GREY, ls=":", lw=1)
     # High thresholds move at every step and lose so much that they would flatten the part that matters.
-    shown = np.append(returns[max(THRESHOLDS[best], 0.48) >= THRESHOLDS], chosen)
+    floor = max(returns[0] - max((returns[best] - returns[0]) / 2, abs(returns[0]) / 20), returns.min())
+    shown = np.array([floor, returns[best], *chosen])
     span = max(np.ptp(shown), 0.05)
-    ax.set_ylim(shown.min() - 0.25 * span, shown.max() + 0.3 * span)
+    ax.set_ylim(shown.min() - 0.1 * span, shown.max() + 0.22 * span)

@@ -45,6 +45,8 @@ class Report:
 
     def html(self) -> str:
         fit, family = self.fit, self.fit.family
+        # Readers need the file's name, and not the folders of whoever made the report.
+        records = dataclasses.replace(fit.records, source=Path(fit.records.source).name)
         pages = jinja2.Environment(
             loader=jinja2.PackageLoader("bayesmdp.report"),
             autoescape=True,
@@ -55,18 +57,24 @@ class Report:
         pages.filters |= {"show": show, "counted": counted}
         return pages.get_template("report.html").render(
             **vars(self),
-            source=Path(fit.records.source).name,
+            source=records.source,
+            unit=self._unit,
             advice=next((text for text in self.conclusion if f'"{self.recommended}"' in text), None),
             policies=rows.policy_rows(self.comparison),
             estimates=rows.estimate_rows(fit, self.truth),
             n_estimates=len(fit.scalars()),
             figures={caption: pictures.svg_address(plot, fit) for caption, plot in family.figures.items()},
-            reading=fit.records._blocks(),
+            reading=records._blocks(),
             settings=self._settings(),
             versions={"bayesmdp": bayesmdp.__version__, "Python": platform.python_version()}
             | {name: version(name) for name in _LIBRARIES},
             most_rows=rows.MOST_ROWS,
         )
+
+    @property
+    def _unit(self) -> str:
+        """The words that follow a return, made to stand alone."""
+        return self.decision.unit.removeprefix("of ")
 
     def _settings(self) -> dict[str, object]:
         """The seeds, and the options that were set. What a family keeps for itself in a mapping is left out."""
@@ -83,6 +91,4 @@ class Report:
 
     def summary_png(self) -> bytes:
         """The posterior and the policies' returns in one picture."""
-        return pictures.summary_png(
-            self.fit, self.comparison, self.recommended, self.decision.unit, self.truth
-        )
+        return pictures.summary_png(self.fit, self.comparison, self.recommended, self._unit, self.truth)

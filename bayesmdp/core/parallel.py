@@ -4,10 +4,13 @@ Kernels release the GIL and run in a plain thread pool. Numba's own `parallel=Tr
 several times slower, and its fallback threading layer aborts when two Python threads call it at once.
 """
 
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 
@@ -23,10 +26,29 @@ def thread_count() -> int:
     return numba.config.NUMBA_NUM_THREADS
 
 
+class _Pool(ThreadPoolExecutor):
+    """Threads that keep off the caller's core, where Linux would often wake them to wait their turn."""
+
+    def __init__(self) -> None:
+        self._started: list[int] = []
+        self._placed_for: tuple[int, int] | None = None
+        self._own_core = ctypes.CDLL(None).sched_getcpu if sys.platform == "linux" else None
+        super().__init__(
+            max(thread_count() - 1, 1), _THREAD_NAME, lambda: self._started.append(threading.get_native_id())
+        )
+
+    def make_room(self) -> None:
+        if self._own_core and self._placed_for != (placing := (self._own_core(), len(self._started))):
+            self._placed_for = placing
+            with suppress(OSError):
+                for thread in self._started:
+                    os.sched_setaffinity(thread, os.sched_getaffinity(0) - {placing[0]})
+
+
 @cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
+def _pool(process_id: int) -> _Pool:
     # Keyed by process, since a forked child inherits the pool without its threads.
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix=_THREAD_NAME)
+    return _Pool()
 
 
 def in_threads[T](work: Callable[[int, int], T], count: int, *, grain: int = 1) -> list[T]:
@@ -38,7 +60,9 @@ def in_threads[T](work: Callable[[int, int], T], count: int, *, grain: int = 1) 
     if parts < 2 or threading.current_thread().name.startswith(_THREAD_NAME):
         return [work(0, count)]
     first, *others = pairwise(count * part // parts for part in range(parts + 1))
-    futures = [_pool(os.getpid()).submit(work, *part) for part in others]
+    pool = _pool(os.getpid())
+    pool.make_room()
+    futures = [pool.submit(work, *part) for part in others]
     try:
         results = [work(*first)]
         # On a busy machine a thread may not have started yet, and its part is sooner done here.

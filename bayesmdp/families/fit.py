@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -97,6 +98,17 @@ class Fit(Displayed):
         """A problem for each of `draws` evenly spaced draws. `settings` are the costs and the discount."""
         parameters = self.parameters(self.family.ensemble_draws if draws is None else draws)
         return self.family.ensemble(self, parameters, self.decision(**settings))
+
+    def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Records:
+        """New records, under the headers of the fitted file or else under the usual ones."""
+        fitted = self.records.reading.get("columns", {})
+        own = {role: header for role, header in fitted.items() if header.lower() != role}
+        try:
+            return self.family.read(source, own | dict(columns or {}), **reading)
+        except InputError as error:
+            with suppress(InputError):
+                return self.family.read(source, columns, **reading)
+            raise error
 
     def check(self, name: str) -> Check:
         """The check of that name, once `analyze` has run it."""

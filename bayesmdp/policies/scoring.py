@@ -18,6 +18,8 @@ from bayesmdp.problems import Ensemble, Problem
 
 # An endless sum that takes more steps than this is solved as a linear system.
 _MOST_SUMMED = 3000
+# Long trips are extended from a few spans of steps, which short cycles divide, if their sums bend less than this.
+_FIRST_SPAN, _STRAIGHT = 240, 1e-6
 # Draws are taken in chunks whose tables hold about this many numbers.
 _CHUNK_SIZE = 2**18
 _WORK_PER_THREAD = 200_000
@@ -112,6 +114,47 @@ def score_reaches(reaches: Sequence[Reach], dynamics: Dynamics, question: Questi
         solved = (chain_returns(reach, dynamics, question.criterion) for reach in reaches)
         return [Scores(returns, error=error) for returns, error in solved]
 
+    span = _FIRST_SPAN
+    while dynamics.problem.discount == 1 and 8 * span < (question.horizon or 0):
+        if max(len(reach.active) for reach in reaches) < span and (
+            extended := _extended(reaches, dynamics, question, span)
+        ):
+            return extended
+        span *= 4
+    return _summed(reaches, dynamics, question)
+
+
+def _extended(
+    reaches: Sequence[Reach], dynamics: Dynamics, question: Question, span: int
+) -> list[Scores] | None:
+    """Once trips have forgotten their start, every sum is a straight line in the steps. None if they have not."""
+    assert question.horizon is not None
+    spans, kinds = question.horizon // span, question.measure_kinds(dynamics)
+    horizons = question.horizon % span + span * np.array([1, 2, 3, spans])
+    # Means are turned into sums, and back.
+    counts = np.array(
+        [
+            {"mean": horizons, "change": horizons - 1}.get(kind, np.ones(4))
+            for kind in ("", "", *kinds.values())
+        ]
+    )
+    shorter = [_summed(reaches, dynamics, replace(question, horizon=int(steps))) for steps in horizons[:3]]
+    extended = []
+    for scores in zip(*shorter, strict=True):
+        rows = [
+            [s.returns, s.returns if s.variance is None else s.variance, *s.measures.values()] for s in scores
+        ]
+        first, second, third = np.array(rows) * counts.T[:3, :, None]
+        sums, bend = third + (third - second) * (spans - 3), np.abs(third - 2 * second + first) * spans**2
+        if (bend > _STRAIGHT * np.abs(sums)).any():
+            return None
+        returns, variance, *measures = sums / counts[:, 3:]
+        named = dict(zip(kinds, measures, strict=True))
+        extended.append(Scores(returns, variance if question.spread else None, named, float(bend[0].max())))
+    return extended
+
+
+def _summed(reaches: Sequence[Reach], dynamics: Dynamics, question: Question) -> list[Scores]:
     steps = int(question.steps(dynamics.problem.discount))
     size = len(dynamics.pair) + dynamics.observation[0].size + 4 * len(dynamics.first_entry)
     chunk = max(1, _CHUNK_SIZE // (size * LANES)) * LANES

@@ -96,6 +96,15 @@ def test_minimizing_keeps_the_behaviour_and_merges_copies(seed):
     assert value == pytest.approx(enumeration.controller_value(one, random_pomdp(seed)))
 
 
+@pytest.mark.parametrize("problem", [rich_pomdp(1).replace(discount=1), lake(p_stay=0.99999)])
+def test_a_long_trip_is_extended_only_where_that_matches_every_step(problem, monkeypatch):
+    extended = bm.evaluate(random_controller(2), problem, 20_011)
+    monkeypatch.setattr("bayesmdp.policies.scoring._FIRST_SPAN", 10**9)
+    summed = bm.evaluate(random_controller(2), problem, 20_011)
+    assert (extended.value, extended.trip_sd) == pytest.approx((summed.value, summed.trip_sd))
+    assert extended.measures == pytest.approx(summed.measures)
+
+
 def test_total_reward_ends_in_an_absorbing_state_or_is_refused():
     ending = bm.POMDP([[[0.75, 0.25]], [[0, 1]]], [[[0.5, 0.5], [0.1, 0.9]]], [[2], [0]], initial=0)
     always = bm.Controller([0], [[0, 0]])

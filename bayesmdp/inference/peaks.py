@@ -2,7 +2,7 @@
 
 The space is divided into a region for each peak. A chain, watched only while it is in a region, follows the
 posterior there, however rarely it crosses over. So each region is diagnosed apart, and weighed by bridge
-sampling (Meng and Wong 1996), which does not rely on how long the chains stayed.
+sampling, which does not rely on how long the chains stayed.
 """
 
 from __future__ import annotations

@@ -12,6 +12,7 @@ import time
 import tracemalloc
 import warnings
 from functools import partial
+from itertools import batched, pairwise
 
 import mdpsolver
 import numpy as np
@@ -78,9 +79,13 @@ def quantecon(transition, reward, discount, **settings):
 
 def cpp_solver(transition, reward, discount, **settings):
     n_states, n_actions = reward.shape[-2:]
-    rows = sp.csr_array(transition.reshape(-1, n_states)).tolil()
-    tables = (table.reshape(-1, n_states, n_actions).tolist() for table in (rows.data, rows.rows, reward))
-    models = []
+    rows, models = sp.csr_array(transition.reshape(-1, n_states)), []
+
+    def nested(entries):
+        by_pair = (entries[start:stop].tolist() for start, stop in pairwise(rows.indptr.tolist()))
+        return map(list, batched(map(list, batched(by_pair, n_actions)), n_states))
+
+    tables = nested(rows.data), nested(rows.indices), reward.reshape(-1, n_states, n_actions).tolist()
     for chances, columns, rewards in zip(*tables, strict=True):
         models.append(mdpsolver.model())
         models[-1].mdp(discount=discount, rewards=rewards, tranMatProbs=chances, tranMatColumns=columns)

@@ -80,7 +80,8 @@ def monte_carlo(
     is_over, steps = _ending(policy, mdp, horizon)
     if count > MOST_EPISODES or max(count, 1000) * steps > MOST_STEPS:
         raise InputError(
-            f"{count:,} episodes of about {steps:,.0f} steps are too many. Ask for fewer, give a horizon, or use evaluate."
+            f"{count:,} episodes of about {steps:,.0f} steps are too many. "
+            "Ask for fewer, give a horizon, or use evaluate."
         )
     dynamics, firsts = Dynamics.of(mdp), range(0, count, _SIDE_BY_SIDE)
     returns = np.zeros(count)

@@ -80,7 +80,8 @@ def _action_spots(mdp: MDP, places: np.ndarray, moves: Floats) -> dict[tuple[int
     """Actions ring their state, each as near as even spacing allows to where it leads."""
     from scipy.optimize import linear_sum_assignment
 
-    spots, reach = {}, min(0.6, 0.34 * abs(places[0] - places[-1]) or 0.6)
+    spots: dict[tuple[int, int], complex] = {}
+    reach = min(0.6, 0.34 * abs(places[0] - places[-1]) or 0.6)
     for state in np.flatnonzero(~mdp.terminal).tolist():
         actions = np.flatnonzero(mdp.available[state])
         towards = np.exp(1j * np.angle(places - places[state]))
@@ -90,7 +91,7 @@ def _action_spots(mdp: MDP, places: np.ndarray, moves: Floats) -> dict[tuple[int
         _, given = linear_sum_assignment(np.abs((moves[state, actions] ** 0.25 @ towards)[:, None] - slots))
         spots |= {
             (state, action): places[state] + reach * way
-            for action, way in zip(actions, slots[given], strict=True)
+            for action, way in zip(actions.tolist(), slots[given], strict=True)
         }
     return spots
 

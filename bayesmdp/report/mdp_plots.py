@@ -50,7 +50,7 @@ def plot_grid(result: Any, shape: ArrayLike, policy: Any = None, *, ax: Axes | N
     has_numbers = max(cells.shape) <= _WIDEST_WITH_NUMBERS
     lift = 0.2 * (has_numbers and policy is not None)
     if has_numbers:
-        for x, y, value, colour in zip(column, row - lift, result.value[states], ink, strict=True):
+        for x, y, value, colour in zip(column.tolist(), row - lift, result.value[states], ink, strict=True):
             text = f"{round(value, 9) + 0:.3g}"
             ax.text(
                 x, y, text, color=colour, ha="center", va="center", fontsize=min(10, 70 / max(cells.shape))
@@ -66,7 +66,13 @@ def plot_grid(result: Any, shape: ArrayLike, policy: Any = None, *, ax: Axes | N
             column[cell] + 1j * (row[cell] + lift) - is_sure * ways / 2,
             ways * np.where(is_sure, 1, 0.6),
         )
-        units = {"angles": "xy", "scale_units": "xy", "units": "xy", "scale": 1, "width": 0.07 - lift / 6}
+        units: Any = {
+            "angles": "xy",
+            "scale_units": "xy",
+            "units": "xy",
+            "scale": 1,
+            "width": 0.07 - lift / 6,
+        }
         ax.quiver(tails.real, tails.imag, ways.real, ways.imag, color=ink[cell], headwidth=4, **units)
     return ax
 

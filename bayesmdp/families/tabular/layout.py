@@ -10,9 +10,9 @@ import pandas as pd
 from bayesmdp.core.arrays import Bools, Ints
 from bayesmdp.core.display import counted, in_words
 from bayesmdp.families.checks.check import Check
-from bayesmdp.families.tabular.log import TransitionLog
 from bayesmdp.families.tabular.posterior import Tally
 from bayesmdp.problems import checks
+from bayesmdp.records.records import Records
 
 
 class Layout:
@@ -33,22 +33,22 @@ class Layout:
                 range(len(actions)), checks.indices_of("action", offered, self.actions)
             )
 
-    def numbered(self, log: TransitionLog, column: str) -> Ints:
+    def numbered(self, log: Records, column: str) -> Ints:
         """`[row]`: the position of each row's "state", "action" or "next_state"."""
         labels, names = log.table[column].array, self.actions if column == "action" else self.states
         return checks.indices_of(column.removeprefix("next_"), labels.categories, names)[labels.codes]
 
-    def tally(self, log: TransitionLog) -> Tally:
+    def tally(self, log: Records) -> Tally:
         state, action, next_state = (self.numbered(log, column) for column in self.coords)
         return Tally.of(self.shape, state, action, next_state, log.table["reward"].to_numpy())
 
     def pairs(self, marked: Bools) -> list[tuple[str, str]]:
         return [(str(self.states[state]), str(self.actions[action])) for state, action in np.argwhere(marked)]
 
-    def untried(self, log: TransitionLog) -> list[tuple[str, str]]:
+    def untried(self, log: Records) -> list[tuple[str, str]]:
         return self.pairs(self.is_open & (self.tally(log).tries == 0))
 
-    def coverage(self, log: TransitionLog) -> Check:
+    def coverage(self, log: Records) -> Check:
         tries = self.tally(log).tries.astype(int)
         untried = [f"action {action} in state {state}" for state, action in self.untried(log)]
         verdict = (

@@ -51,17 +51,15 @@ def draw_parameters(
     for pair in np.ndindex(tries.shape):
         transition[:, *pair] = rng.dirichlet(tally.moves[pair] + concentration / len(tries), draws)
         if tries[pair]:
-            spread = 2 * scale[pair] / tries[pair]
-            mean[:, *pair] = _mean_rewards(
-                reward, prior_grid, tally.mean[pair], spread, shape[pair], rng.random(draws)
-            )
-    mean[:, tries == 0] = reward.draw(rng, (draws, np.count_nonzero(tries == 0)))
+            likelihood = np.array([tally.mean[pair], 2 * scale[pair] / tries[pair], shape[pair]])
+            mean[:, *pair] = _mean_rewards(reward, prior_grid, rng.random(draws), *likelihood)
+    mean[:, tries == 0] = reward.draw(rng, (draws, int((tries == 0).sum())))
     noise = (scale + tries * (mean - tally.mean) ** 2 / 2) / rng.gamma(shape, size=mean.shape)
     return {"transition": transition, "reward": mean, "reward_sd": np.sqrt(noise)}
 
 
 def _mean_rewards(
-    prior: Prior, prior_grid: Floats, centre: float, spread: float, power: float, luck: Floats
+    prior: Prior, prior_grid: Floats, luck: Floats, centre: float, spread: float, power: float
 ) -> Floats:
     """Invert the distribution whose density is the prior's times `(spread + (x - centre)**2) ** -power`.
 

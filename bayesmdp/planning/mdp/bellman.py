@@ -120,7 +120,7 @@ def sweep(
                 row = base + np.int64(action)
                 worth = row_worth(rows, row, discount, value) if discount > 0 else reward[np.uint64(row)]
                 worth = worth if available[state, action] else -np.inf
-                choice = action if worth > best else choice
+                choice = np.uint64(action) if worth > best else choice
                 best = max(best, worth)
             q[state, action] = worth
         q[state, present] = held

@@ -86,7 +86,7 @@ def _improve(rows: Rows, discount: float, value: Floats, policy: Ints, way: int)
             change = reward[row] + discount * ahead - old if available[state, action] else -np.inf
             if stay > 0:
                 change /= 1 - discount * stay
-            choice = action if change > best else choice
+            choice = np.uint64(action) if change > best else choice
             best = max(best, change)
         value[state], policy[state], greatest = old + best, choice, max(greatest, abs(best))
     return greatest

@@ -21,10 +21,8 @@ class Packing:
         self._places = np.zeros(n_states + 1, np.uint32)
         if len(rows.columns):
             _make_room(rows, self._places)
-        room = self._places[-1]
-        self._own = Taken(
-            np.empty(room), np.empty(room, np.uint32), *np.empty((2, n_states), np.uint32), np.empty(n_states)
-        )
+        room, (starts, stops) = self._places[-1], np.empty((2, n_states), np.uint32)
+        self._own = Taken(np.empty(room), np.empty(room, np.uint32), starts, stops, np.empty(n_states))
         source = self._own if room else rows
         self._taken = Taken(read_only(source.chances), read_only(source.columns), *self._own[2:])
         self._held = np.full(n_states, -1, np.int32)

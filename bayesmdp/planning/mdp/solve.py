@@ -122,4 +122,4 @@ def _warn(error: float, run: Run) -> None:
     else:
         cause = "rounding allows no better for values of this size over this many steps"
     message = f"The values are within {error:.2g} of the optimum, and not tol={run.tol:g}: {cause}."
-    warnings.warn(message, ConvergenceWarning, stacklevel=5)
+    warnings.warn(message, ConvergenceWarning, stacklevel=6)

@@ -87,8 +87,8 @@ class Total:
     def _ceiling(self) -> Floats:
         """By group: the largest prize, if every reward comes with a chance that the trip is over. Else inf."""
         merged = self._merged
-        stops = merged.moves[:, [-1]].toarray().ravel() > 0
-        is_over, paying = ~merged.best(~stops), merged.reward > 0
+        stops = merged.moves[:, [-1]].toarray().ravel()
+        is_over, paying = merged.best(1.0 - stops) == 0, merged.reward > 0
         with np.errstate(divide="ignore"):
             prize = (merged.reward[paying] / (merged.moves @ is_over)[paying]).max(initial=0)
         return np.where(is_over, 0, prize * (1 + self._rounding))

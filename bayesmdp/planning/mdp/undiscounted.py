@@ -93,12 +93,8 @@ def _follow(iterates: _Iterates, best: Answer, run: Run) -> Answer:
 def _policy_iterates(solver: Total | Average, guess: Floats, action: np.ndarray) -> _Iterates:
     last = None
     for found in _evaluations(solver, None, guess):
-        changes = 0 if last is None else np.count_nonzero(found.policy != last)
-        yield (
-            Answer(found.value, found.continuation, action[solver.first_best(found)], math.inf),
-            changes,
-            found.value,
-        )
+        answer = Answer(found.value, found.continuation, action[solver.first_best(found)], math.inf)
+        yield answer, 0 if last is None else int((found.policy != last).sum()), found.value
         last = found.policy
 
 

@@ -6,7 +6,7 @@ import math
 import time
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -25,6 +25,8 @@ from bayesmdp.policies.table import TablePolicy
 from bayesmdp.problems import MDP, Ensemble
 
 _TABLE_TOL, _LEARNING_TOL = 1e-6, 1e-3
+# Beyond this many probabilities in all the draws, scoring a policy that learns takes many seconds.
+_MOST_TO_LEARN_UNASKED = 10**6
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -99,9 +101,10 @@ def solve_mdp_ensemble(
     Args:
         ensemble: Of MDPs.
         policy: "fixed" for a table, "learning" for a controller that learns from the states that it sees, or
-            "best" for whichever of the two earns more.
+            "best" for whichever of the two earns more. With over a million probabilities in all, that is a table.
         horizon: The number of steps. A fixed table then has a row for each step.
         tol: The gap at which to stop. By default 1e-6 for a table, and 1e-3 for a policy that learns.
+            Stopping short shows in the result, and also warns if you gave this.
         time_limit: Seconds to search, in place of the usual limit on work.
         criterion: "average" for the long-run reward per step, for a table only.
         terminal_value: `[s]` or `[draw, s]`, paid at the horizon, for a table only.
@@ -113,43 +116,46 @@ def solve_mdp_ensemble(
     obstacle = _why_no_learning(ensemble, horizon, criterion, terminal_value)
     if policy == "learning" and obstacle:
         raise InputError(f'A policy that learns needs {obstacle}. Use policy="fixed".')
-    learns = policy != "fixed" and not obstacle
+    is_affordable = len(ensemble.rows.chances) <= _MOST_TO_LEARN_UNASKED
+    learns = policy == "learning" or (policy == "best" and is_affordable and not obstacle)
     table_tol, learning_tol = (_TABLE_TOL, _LEARNING_TOL) if tol is None else [positive("tol", tol)] * 2
     seconds = math.inf if time_limit is None else positive("time_limit", time_limit)
-    start = time.perf_counter()
+    deadline, draws = time.perf_counter() + seconds, counted(len(ensemble), "draw")
 
-    settings: dict[str, Any] = {"horizon": horizon, "criterion": criterion, "terminal_value": terminal_value}
-    mean_end = (
-        np.mean(np.array(terminal_value), axis=0)
-        if np.ndim(np.array(terminal_value)) == 2
-        else terminal_value
+    # The table gets a quarter of the time, if a policy that learns is to follow.
+    settings = {"horizon": horizon, "criterion": criterion, "terminal_value": terminal_value}
+    mean_plan, fixed = _plans_without_learning(ensemble, settings, table_tol, seconds / (4 if learns else 1))
+    solution = MDPPosteriorSolution(
+        **fixed._asdict(),
+        value=fixed.lower,
+        tol=table_tol,
+        scope=f"all fixed tables over {draws}",
+        fixed=fixed,
+        mean_plan=mean_plan,
     )
-    mean_plan = solve_mdp(
-        cast(MDP, ensemble.mean()), **settings | {"terminal_value": mean_end}, time_limit=time_limit
-    )
-    tables = (Stationary if horizon is None else ByStep)(ensemble, **settings)
-    fixed = best_table(
-        tables, np.atleast_2d(mean_plan.policy.table), table_tol, start + seconds / (1 + 3 * learns)
-    )
-    draws = counted(len(ensemble), "draw")
-    found = fixed._asdict() | {
-        "value": fixed.lower,
-        "tol": table_tol,
-        "scope": f"all fixed tables over {draws}",
-    }
     if learns:
-        left = time_limit and max(start + seconds - time.perf_counter(), seconds / 10)
-        options = {"time_limit": left, "representatives": representatives, "seed": seed}
-        learner = best_learner(ensemble, horizon, learning_tol, **options)._asdict()
+        options: dict[str, Any] = {} if representatives is None else {"representatives": representatives}
+        left = time_limit and max(deadline - time.perf_counter(), seconds / 10)
+        learner = best_learner(
+            ensemble, horizon, learning_tol, time_limit=left, seed=seed, **options
+        )._asdict()
+        scope = f"all policies over {counted(learner.pop('representatives'), 'representative')} of {draws}"
         if policy == "learning" or learner["value"] > fixed.lower + table_tol:
-            scope = (
-                f"all policies over {counted(learner.pop('representatives'), 'representative')} of {draws}"
-            )
-            found = learner | {"tol": learning_tol, "scope": scope}
-    solution = MDPPosteriorSolution(**found, fixed=fixed, mean_plan=mean_plan)
-    if not solution.converged:
-        warnings.warn(solution._bounds(), ConvergenceWarning, stacklevel=3)
+            solution = replace(solution, **learner, tol=learning_tol, scope=scope)
+    if tol is not None and not solution.converged:
+        warnings.warn(solution._bounds(), ConvergenceWarning, stacklevel=4)
     return solution
+
+
+def _plans_without_learning(
+    ensemble: Ensemble, settings: dict[str, Any], tol: float, seconds: float
+) -> tuple[MDPSolution, FixedTable]:
+    deadline, for_mean = time.perf_counter() + seconds, dict(settings)
+    if np.ndim(settings["terminal_value"]) == 2:
+        for_mean["terminal_value"] = np.mean(settings["terminal_value"], axis=0)
+    mean_plan = solve_mdp(cast(MDP, ensemble.mean()), **for_mean)
+    tables = (Stationary if settings["horizon"] is None else ByStep)(ensemble, **settings)
+    return mean_plan, best_table(tables, np.atleast_2d(mean_plan.policy.table), tol, deadline)
 
 
 def _why_no_learning(

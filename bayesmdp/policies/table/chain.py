@@ -65,7 +65,7 @@ class Chain:
             self._classes[0][self.recurrent], return_index=True, return_inverse=True
         )
         first, states = firsts[member], np.arange(len(member))
-        matrix = identity_minus(self.moves[self.recurrent][:, self.recurrent])
+        matrix = sp.csr_array(identity_minus(self.moves[self.recurrent][:, self.recurrent]))
         gains = sp.csr_array((np.ones(len(first)), (states, first)), matrix.shape)
         return LinearSystem(sp.csr_array(matrix.multiply(first != states) + gains)), first
 

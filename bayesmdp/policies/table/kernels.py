@@ -77,9 +77,9 @@ def eliminate(
         scratch[state] = 0.0
     ends[0] = size
     for state in range(size):
-        left, right, total = state, state + one, reward[state]
+        left, right, total = np.uint64(state), state + one, reward[state]
         for entry in range(np.uint64(starts[state]), np.uint64(stops[state])):
-            column = np.uint64(columns[entry]) if len(columns) else entry - np.uint64(starts[state])
+            column = np.uint64(columns[entry] if len(columns) else entry - np.uint64(starts[state]))
             scratch[column] += discount * chances[entry]
             left, right = min(left, column), max(right, column + one)
         for pivot in range(left, state):
@@ -129,8 +129,8 @@ def evaluate_small(
                     reward[state] += weight * rows.reward[row]
                     start = np.uint64(rows.starts[row])
                     for entry in range(np.uint64(rows.starts[row + 1]) - start):
-                        column = np.uint64(rows.columns[start + entry]) if len(rows.columns) else entry
-                        moves[base + column] += weight * rows.chances[start + entry]
+                        to = np.uint64(rows.columns[start + entry]) if len(rows.columns) else entry
+                        moves[base + to] += weight * rows.chances[start + entry]
         eliminate(taken, discount, values[draw], scratch, ends, np.inf)
         low, high = follow(taken, discount, values[draw], spare, first - first, n_states)
         worst = max(worst, max(high, -low))

@@ -37,7 +37,7 @@ class LinearSystem:
         self._too_wide = False
         if self._size <= _MOST_ALWAYS_DENSE:
             self._factor = _dense_factor(matrix)
-        elif sp.issparse(matrix):
+        elif not isinstance(matrix, np.ndarray):
             if sum(band := _band(matrix)) <= 3 * matrix.nnz / self._size:
                 self._factor = _banded_factor(matrix, *band)
             elif matrix.nnz <= 2 * self._size or self._size <= 400:
@@ -67,7 +67,7 @@ class LinearSystem:
             solution, _ = linalg.bicgstab(matrix, target, rtol=1e-8, maxiter=steps)
             if np.linalg.norm(matrix @ solution - target) <= 1e-5 * np.linalg.norm(target):
                 return solution
-            if not sp.issparse(self._matrix) or self._matrix.nnz > self._size**2 / 10:
+            if isinstance(self._matrix, np.ndarray) or self._matrix.nnz > self._size**2 / 10:
                 self._factor = _dense_factor(self._matrix)
             elif self._too_wide or _width(self._matrix) > _WIDEST_TO_FACTOR:
                 self._too_wide = True

@@ -7,8 +7,6 @@ import pytest
 import bayesmdp as bm
 from tests import mdp_examples as examples
 
-pytestmark = pytest.mark.filterwarnings("error::bayesmdp.ConvergenceWarning")
-
 
 def tiny(seed, n_states, n_actions, discount, n_draws=3, **settings):
     rng = np.random.default_rng(seed)
@@ -62,7 +60,7 @@ def test_the_best_table_by_step_matches_exhaustive_search(seed):
 def test_a_search_that_stops_short_says_so_and_beats_the_plan_for_the_mean():
     ensemble = tiny(0, 25, 4, 0.95, n_draws=12)
     with pytest.warns(bm.ConvergenceWarning, match="all fixed tables over 12 draws"):
-        solution = bm.solve(ensemble, policy="fixed")
+        solution = bm.solve(ensemble, policy="fixed", tol=1e-3)
     assert mean_return(ensemble, solution.mean_plan.policy.table) < solution.lower < solution.upper
     assert solution.lower == pytest.approx(mean_return(ensemble, solution.policy.table))
 

@@ -116,6 +116,13 @@ class AlphaPolicy(BeliefPolicy):
         number = np.cumsum(kept) - 1
         return Controller(self.actions[kept], number[self.successor[kept]], number[start], steps)
 
+    def in_words(self) -> str | None:
+        """The policy as a rule that counts one observation in a row, if it is of that kind."""
+        from bayesmdp.policies.streaks import streak_rule
+
+        rule = streak_rule(self)
+        return None if rule is None else str(rule)
+
     def _checked(self, belief: ArrayLike) -> Floats:
         table = checks.as_table("belief", belief)
         checks.check_distributions("belief's", table, [("state", self.model.states)])

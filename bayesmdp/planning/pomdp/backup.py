@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inline_kernel, kernel
+from bayesmdp.core.kernels import inline_kernel, inner_kernel, kernel
 from bayesmdp.planning.pomdp.beliefs import Branches, branch
 from bayesmdp.planning.pomdp.model import Model, Rows, with_room
 
@@ -195,8 +195,8 @@ def back_up(
     return work
 
 
-@kernel
-def plan_vector(
+@inner_kernel
+def _plan_vector(
     model: Model, values: Floats, block: int, action: int, column: Ints, later: Floats, out: Floats
 ) -> None:
     """Set `out[s]`, for the states of `block`, to the value of `action` followed by `values[:, column[o]]`."""
@@ -240,7 +240,7 @@ def admit(
             and plans.value[at] <= scores[best_at(model, vectors, layer, beliefs, rows[at], scores)] + margin
         ):
             continue
-        plan_vector(model, vectors.values[source], block, action, plans.column[at], later, vector)
+        _plan_vector(model, vectors.values[source], block, action, plans.column[at], later, vector)
         for state in range(model.block_start[block], model.block_start[block + 1]):
             vectors.values[layer, state, column] = vector[state]
             if not column or vector[state] > vectors.ceiling[layer, state]:
@@ -252,15 +252,3 @@ def admit(
         vectors.node[layer, block, column], n_nodes = n_nodes, n_nodes + 1
         vectors.count[layer, block] += 1
     return n_nodes
-
-
-@kernel
-def follow_plans(
-    model: Model, values: Floats, block: Ints, column: Ints, plans: Plans, out: Floats, start: int, stop: int
-) -> None:
-    """One step of evaluating a closed graph, whose node `i` follows plan `i` and owns `column[i]` of `block[i]`."""
-    later, vector = np.empty(len(values)), np.empty(len(values))
-    for node in range(start, stop):
-        plan_vector(model, values, block[node], plans.action[node], plans.column[node], later, vector)
-        for state in range(model.block_start[block[node]], model.block_start[block[node] + 1]):
-            out[state, column[node]] = vector[state]

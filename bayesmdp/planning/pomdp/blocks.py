@@ -23,12 +23,14 @@ class BlockTables(NamedTuple):
         reward: `[draw, k, a, s]`.
         move: `[k, a]`.
         target: `[g, o]`, the next block, or -1 where the observation is impossible.
+        member: `[k, s]`, the problem's own number for each state, or -1 for padding.
     """
 
     joint: Floats
     reward: Floats
     move: Ints
     target: Ints
+    member: Ints
     discount: float
 
 
@@ -67,5 +69,10 @@ def block_tables(problem: POMDP | Ensemble, model: Model, states: Ints) -> Block
     ]
     kept, move = np.unique(alike, return_inverse=True)
     return BlockTables(
-        joint.take(kept, axis=1), reward, move.reshape(-1, n_actions), target[kept], model.discount
+        joint.take(kept, axis=1),
+        reward,
+        move.reshape(-1, n_actions),
+        target[kept],
+        np.where(real, member, -1),
+        model.discount,
     )

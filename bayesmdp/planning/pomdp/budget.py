@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from numba.core import event
 
@@ -22,6 +22,7 @@ CALL = 150_000  # What Python spends around one kernel.
 GRAIN = 1_500_000  # The least work that is worth a thread.
 DEFAULT_TOL = 1e-3
 DEFAULT_MEMORY = 2e9
+_REACH_OF_A_TOTAL = 1000
 
 
 class OutOfTime(Exception):
@@ -47,9 +48,13 @@ class Clock(event.TimingListener):
 
 @dataclass(frozen=True)
 class Budget:
-    """What is asked of a solver, and its limits. `reach` is the number of steps that count."""
+    """What is asked of a solver, and its limits.
+
+    `total` means discount 1 and no horizon, and `reach` is the number of steps that count.
+    """
 
     horizon: int | None
+    total: bool
     reach: float
     tol: float
     work: float
@@ -80,21 +85,39 @@ class Budget:
                     f"A plan for {horizon:,} steps does not fit in memory_limit={memory:.3g} bytes. "
                     "Raise the limit, or plan with a discount below 1 and no horizon."
                 )
-        elif discount == 1:
+        elif discount == 1 and not problem.terminal.any():
             raise InputError(
-                "A POMDP with discount 1 needs a horizon, such as horizon=100, or a lower discount."
+                "With discount 1 and no terminal state, a POMDP needs a horizon, such as horizon=100, "
+                "or a lower discount."
             )
+        total = horizon is None and discount == 1
+        reach = 1 / (1 - discount) if discount < 1 else _REACH_OF_A_TOTAL if total else math.inf
         if effort is not None:
             usual_work *= positive("effort", effort)
         return cls(
             horizon,
-            reach=min(horizon or math.inf, 1 / (1 - discount) if discount < 1 else math.inf),
+            total,
+            reach=min(horizon or math.inf, reach),
             tol=DEFAULT_TOL if tol is None else number("tol", tol, least=0),
             work=math.inf if effort is None and time_limit is not None else usual_work,
             memory=memory,
             seconds=math.inf if time_limit is None else positive("time_limit", time_limit),
             seed=child_seeds(seed, 1)[0],
         )
+
+    @property
+    def planning_discount(self) -> float:
+        """The discount that stands in for 1 when a total is planned."""
+        return 1 - 1 / self.reach
+
+    @property
+    def affordable(self) -> float:
+        """About the work that fits in both the limit on work and the time left."""
+        return min(self.work, SECOND * self.seconds_left)
+
+    def met(self, lower: Any, upper: Any) -> Any:
+        """Whether bounds, or arrays of them, are within `tol`, or as near as rounding allows."""
+        return upper - lower <= self.tol + 1e-13 * self.reach * abs(upper)
 
     @property
     def seconds_left(self) -> float:

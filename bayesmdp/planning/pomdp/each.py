@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -13,15 +15,15 @@ from bayesmdp.core.parallel import run_jobs
 from bayesmdp.planning.pomdp.blocks import block_tables
 from bayesmdp.planning.pomdp.budget import SECOND, Budget, Clock, Stop
 from bayesmdp.planning.pomdp.grid import Grids
-from bayesmdp.planning.pomdp.model import search_model
-from bayesmdp.planning.pomdp.search import search
+from bayesmdp.planning.pomdp.model import Model, search_model
 from bayesmdp.planning.pomdp.solution import POMDPSolutions
+from bayesmdp.planning.pomdp.solve import plan
 from bayesmdp.problems import POMDP, Ensemble
 
 _WIDEST_GRID = 6
 # With this much work for a draw, a search does better than a grid of three or more states.
 _WORTH_A_SEARCH = 0.1 * SECOND
-_LEAST_WORK = 0.004 * SECOND
+_LEAST_WORK = 0.007 * SECOND
 _MOST_DRAWS_IN_A_JOB = 500
 
 
@@ -32,46 +34,82 @@ def solve_each_pomdp(
 
     Stopping short shows in the result, and also warns if you gave a `tol`.
     """
-    usual_work = max(4 * SECOND, _LEAST_WORK * len(ensemble))
+    usual_work = max(1.5 * SECOND, _LEAST_WORK * len(ensemble))
     solutions = bound_each(ensemble, Budget.of(ensemble, usual_work, **options), executor)
     if options.get("tol") is not None:
         solutions.warn_if_short()
     return solutions
 
 
-def bound_each(ensemble: Ensemble, budget: Budget, executor: Executor | None = None) -> POMDPSolutions:
-    count, model = len(ensemble), search_model(cast(POMDP, ensemble.mean()))[0]
-    table_bytes = 64 * model.next_block.size * model.widest**2
-    size = int(np.clip(budget.memory / 4 / table_bytes, 1, _MOST_DRAWS_IN_A_JOB))
-    size = size if model.widest <= _WIDEST_GRID else 1
-    share = replace(budget, work=budget.work / count, seconds=budget.seconds_left / count)
-    jobs = [(ensemble[first : first + size], share) for first in range(0, count, size)]
-    lower, upper, stops = zip(*run_jobs(_bound, jobs, executor=executor, label="Solving draws"), strict=True)
+def suits_grid(model: Model, budget: Budget) -> bool:
+    """Whether to bound draws of this `model`, each within `budget`, on grids rather than by searches."""
+    return not budget.total and model.widest <= (2 if budget.affordable >= _WORTH_A_SEARCH else _WIDEST_GRID)
+
+
+def bound_each(
+    ensemble: Ensemble, budget: Budget, executor: Executor | None = None, *, upper_only: bool = False
+) -> POMDPSolutions:
+    """`upper_only` saves the work on good lower bounds, where that is separate."""
+    count, mean = len(ensemble), cast(POMDP, ensemble.mean())
+    model = search_model(mean)[0]
+    share = replace(budget, work=budget.work / count, seconds=budget.seconds_left / count, clock=Clock())
+    work: Callable[[Ensemble], tuple[Floats, Floats, Stop]] = partial(_by_search, share)
+    size = 1
+    if suits_grid(model, share):
+        beliefs = None if upper_only or model.widest <= 2 else _beliefs_of_mean(mean, budget)
+        table_bytes = 64 * model.next_block.size * model.widest**2
+        work = partial(_on_grids, share, beliefs)
+        size = int(np.clip(budget.memory / 4 / table_bytes, 1, _MOST_DRAWS_IN_A_JOB))
+    jobs = [ensemble[first : first + size] for first in range(0, count, size)]
+    *parts, stops = zip(*run_jobs(work, jobs, executor=executor, label="Solving draws"), strict=True)
+    lower, upper = map(np.hstack, parts)
     return POMDPSolutions(
-        lower=np.concatenate(lower),
-        upper=np.maximum(np.concatenate(lower), np.concatenate(upper)),
+        lower=lower,
+        upper=np.maximum(lower, upper),
         tol=budget.tol,
         stopped=next((stop for stop in stops if stop != "tol"), "tol"),
         horizon=budget.horizon,
     )
 
 
-def _bound(job: tuple[Ensemble, Budget]) -> tuple[Floats, Floats, Stop]:
-    ensemble, share = job
-    model, states = search_model(cast(POMDP, ensemble.mean()))
-    ample = min(share.work, share.seconds * SECOND) >= _WORTH_A_SEARCH
-    if model.widest <= (2 if ample else _WIDEST_GRID):
-        budget = replace(share, seconds=share.seconds * len(ensemble), clock=Clock())
-        with budget.clock.discounting_compilation():
-            grids = Grids(block_tables(ensemble, model, states), budget, keep_plan=False)
-            return grids.lower, grids.upper, grids.refine()
-    lower, upper = np.empty((2, len(ensemble)))
-    worst: Stop = "tol"
-    for draw, pomdp in enumerate(ensemble):
-        budget = replace(share, clock=Clock())
-        with budget.clock.discounting_compilation():
-            graph, upper[draw], stop = search(search_model(cast(POMDP, pomdp))[0], budget)
-        if stop == "interrupt":
-            raise KeyboardInterrupt
-        lower[draw], worst = graph.value, worst if stop == "tol" else stop
-    return lower, upper, worst
+def _beliefs_of_mean(mean: POMDP, budget: Budget) -> Floats:
+    from bayesmdp.planning.pomdp.shared_points import met_beliefs
+
+    with budget.clock.discounting_compilation():
+        rough = plan(mean, replace(budget, work=min(budget.affordable / 20, 0.05 * SECOND)), lower_share=1)
+    _unless_interrupted(rough.stopped)
+    return met_beliefs(rough.policy, np.random.default_rng(budget.seed))
+
+
+def _on_grids(share: Budget, beliefs: Floats | None, ensemble: Ensemble) -> tuple[Floats, Floats, Stop]:
+    budget, lower = (
+        replace(share, seconds=share.seconds * len(ensemble), clock=Clock()),
+        np.full(len(ensemble), -np.inf),
+    )
+    with budget.clock.discounting_compilation():
+        tables = block_tables(ensemble, *search_model(cast(POMDP, ensemble.mean())))
+        if beliefs is not None:
+            from bayesmdp.planning.pomdp.shared_points import lower_bounds
+
+            budget = replace(budget, work=budget.work / 2)
+            lower = lower_bounds(tables, beliefs, replace(budget, seconds=share.seconds / 2))
+        grids = Grids(tables, budget, layers=int(np.isinf(lower).any()))
+        grids.lower[:] = lower
+        stop = _unless_interrupted(grids.refine())
+    return grids.lower, grids.upper, stop
+
+
+def _by_search(share: Budget, ensemble: Ensemble) -> tuple[Floats, Floats, Stop]:
+    from bayesmdp.planning.pomdp.search import search
+
+    pomdp, budget = cast(POMDP, ensemble[0]), replace(share, clock=Clock())
+    with budget.clock.discounting_compilation():
+        graph, upper, stop = search(pomdp, search_model(pomdp)[0], budget)
+    return np.array([graph.value]), np.array([upper]), _unless_interrupted(stop)
+
+
+def _unless_interrupted(stop: Stop) -> Stop:
+    """Ctrl-C ends the whole run, and not just the draw that caught it."""
+    if stop == "interrupt":
+        raise KeyboardInterrupt
+    return stop

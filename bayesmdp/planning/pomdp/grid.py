@@ -16,29 +16,35 @@ from bayesmdp.planning.pomdp.lattice import Plan, bound_draws, lattice, lattice_
 
 # Draws share these, so that many can be solved in one call.
 _RESOLUTIONS = np.unique(np.rint(2 ** np.arange(0, 22, 0.125)).astype(int))
-_FIRST_POINTS = 24
-_MOST_GROWTH = 8
+_FIRST_POINTS = 36
+_MOST_GROWTH = 12
 # A kernel cannot be interrupted.
 _LONGEST_PASS = 3 * SECOND
 
 
 class Grids:
-    """The bounds on each draw. `budget` holds for each, and only a single draw can keep its plan."""
+    """The bounds on each draw. `budget` holds for each.
 
-    def __init__(self, tables: BlockTables, budget: Budget, *, keep_plan: bool) -> None:
+    With `layers` of 0 only the upper bounds are refined, and with 1 both. A single draw can keep its whole plan,
+    with a layer for each step of its horizon.
+    """
+
+    def __init__(self, tables: BlockTables, budget: Budget, layers: int) -> None:
         self.tables, self.budget = tables, budget
         n_draws, n_moves, n_observations, self._width, _ = tables.joint.shape
         n_blocks, n_actions = tables.move.shape
         self.lower, self.upper = np.full(n_draws, -np.inf), np.full(n_draws, np.inf)
-        self._layers = (budget.horizon or 1) if keep_plan else 1
+        self._layers = layers
+        self._first_gap = 0.1 * np.ptp(tables.reward, axis=(1, 2, 3)) * budget.reach**0.5
         self._spent = np.zeros(n_draws)
 
         self._points = np.array([float(lattice_size(self._width, r)) for r in _RESOLUTIONS.tolist()])
         edges, nodes = (n_moves - n_actions) * n_observations * self._points, (n_blocks - 1) * self._points
-        self._work_per_step = 4 * self._width * (2.5 * self._width * edges + (n_actions + 2) * nodes)
+        per_edge, per_node = (4 + 6 * self._width, 4 + 2 * n_actions) if layers else (4, n_actions)
+        self._work_per_step = 1.5 * self._width * (per_edge * edges + 2 * per_node * nodes)
         # Tidying the kept plan's nodes takes far longer than a step, and makes copies of them.
-        entries = keep_plan * self._layers * nodes * (n_observations + 1)
-        self._work_besides = 10 * self._work_per_step + 1000 * entries
+        entries = (n_draws == 1) * layers * nodes * (n_observations + 1)
+        self._work_besides = 100 * self._width * edges + 1000 * entries
         self._fits = 30 * self._width * (edges + nodes) + 60 * entries <= budget.memory
 
     def refine(self) -> Stop:
@@ -49,9 +55,14 @@ class Grids:
         while (level >= 0).any():
             now = level[level >= 0].min()
             draws = np.flatnonzero(level == now)
-            steps = self._solve(draws, now)
+            try:
+                steps = self._solve(draws, now)
+            except KeyboardInterrupt:
+                if len(level) > 1 or np.isinf(self.upper[0]):
+                    raise
+                return "interrupt"
             level[draws], stop = self._next_level(draws, now, steps)
-        return "tol" if (self.upper - self.lower <= self.budget.tol).all() else stop
+        return "tol" if self.budget.met(self.lower, self.upper).all() else stop
 
     def _work_left(self, draws: Ints) -> Floats:
         in_time = 0.5 * SECOND * self.budget.seconds_left / len(draws)
@@ -63,11 +74,14 @@ class Grids:
         grid, out = lattice(self._width, int(_RESOLUTIONS[level])), np.empty((len(self.lower), 4))
         horizon = float(budget.horizon or math.inf)
         most_steps = int(min(horizon, max(2 * self._work_left(draws).max() / each, 100)))
+        # A finer grid will be needed anyway while the gap is far above the tolerance.
+        gap = np.minimum(self.upper - self.lower, self._first_gap)
+        accuracy = 0.15 * np.maximum(budget.tol, gap / _MOST_GROWTH**2)
         new_plan = partial(Plan.empty, self.tables, len(grid.points), self._layers)
 
         def solve(start: int, stop: int) -> Plan:
             plan = new_plan()
-            bound_draws(self.tables, draws[start:stop], grid, horizon, budget.tol, most_steps, plan, out)
+            bound_draws(self.tables, draws[start:stop], grid, horizon, accuracy, most_steps, plan, out)
             return plan
 
         plan = in_threads(solve, len(draws), grain=int(1 + GRAIN / (each * budget.reach)))[0]
@@ -82,13 +96,14 @@ class Grids:
     def _next_level(self, draws: Ints, now: int, steps: Floats) -> tuple[Ints, Stop]:
         """The level for each draw, or -1 if it is done; and the limit that would stop it."""
         tol, gap = self.budget.tol, self.upper[draws] - self.lower[draws]
-        growth = np.sqrt(np.clip(gap / (0.7 * tol + 1e-100), 0, _MOST_GROWTH**2))
+        growth = np.sqrt(np.clip(gap / (0.65 * tol + 1e-100), 0, _MOST_GROWTH**2))
         wanted = np.searchsorted(_RESOLUTIONS, _RESOLUTIONS[now] * growth)
         work = steps[:, None] * self._work_per_step + self._work_besides
         affordable = np.count_nonzero(work <= self._work_left(draws)[:, None], axis=1) - 1
         fitting = np.count_nonzero(self._fits) - 1
         level = np.minimum(wanted, np.minimum(affordable, fitting))
-        worthwhile = (gap > tol) & (self._points[np.maximum(level, 0)] > 1.3 * self._points[now])
+        worthwhile = self._points[np.maximum(level, 0)] > 1.1 * self._points[now]
+        worthwhile &= ~self.budget.met(self.lower[draws], self.upper[draws])
         stop: Stop = "work_limit"
         if fitting < affordable.min():
             stop = "memory_limit"

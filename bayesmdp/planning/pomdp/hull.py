@@ -67,7 +67,7 @@ def _scan(
 
 
 @kernel
-def _simplex(table: Floats, n_rows: int, n_columns: int, amount: Floats, price: Floats) -> int:
+def simplex(table: Floats, n_rows: int, n_columns: int, amount: Floats, price: Floats) -> int:
     """Maximise the sum of `amount[j] * table[j, n_rows]` while each row's sum of `amount * table` is at most 1.
 
     Fills in `amount` and the rows' `price`, spoils `table`, and returns the number of pivots.
@@ -75,10 +75,11 @@ def _simplex(table: Floats, n_rows: int, n_columns: int, amount: Floats, price: 
     room, outside, inside = table[n_columns], np.arange(n_columns), np.arange(n_columns, n_columns + n_rows)
     least = 0.0
     for column in range(n_columns):
-        least = max(least, 1e-10 * table[column, n_rows])
+        least = max(least, 1e-14 * table[column, n_rows])
     for row in range(n_rows + 1):
         room[row] = 1.0
-    for pivots in range(3 * n_columns + 1):
+    pivots = 0
+    while pivots <= 3 * n_columns:
         entering, leaving, step = 0, -1, np.inf
         for column in range(n_columns):
             entering = column if table[column, n_rows] > table[entering, n_rows] else entering
@@ -88,7 +89,7 @@ def _simplex(table: Floats, n_rows: int, n_columns: int, amount: Floats, price: 
                 leaving, step = row, room[row] / pivot[row]
         if pivot[n_rows] <= least or leaving < 0:
             break
-        scale = 1 / pivot[leaving]
+        scale, pivots = 1 / pivot[leaving], pivots + 1
         for column in range(n_columns + 1):
             other = table[column]
             if column != entering and other[leaving] != 0:
@@ -202,7 +203,7 @@ def lowest_mixtures(
                 )
                 columns += scale[columns] > 0
             work += (
-                (size + 20) * columns * (40 + 2 * _simplex(table, size, columns, amount, price))
+                (size + 20) * columns * (40 + 2 * simplex(table, size, columns, amount, price))
                 if columns
                 else 0
             )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inline_kernel, kernel
+from bayesmdp.core.kernels import bare_kernel, inline_kernel, kernel
 from bayesmdp.planning.pomdp.blocks import BlockTables
 
 
@@ -71,17 +71,17 @@ class Plan(NamedTuple):
         return cls(action, np.zeros((layers, first_slot[-1], n_observations), np.uint32), first_slot)
 
 
+class Cells(NamedTuple):
+    """`[slot, o, :]`: the joint chance `landing[s']`, and the same as a mixture of the corners of its cell."""
+
+    landing: Floats
+    vertex: Ints
+    weight: Floats
+
+
 @kernel
-def locate(
-    tables: BlockTables,
-    draw: int,
-    grid: Lattice,
-    first_slot: Ints,
-    landing: Floats,
-    vertex: Ints,
-    weight: Floats,
-) -> None:
-    """For each slot and observation, the joint chance `landing[s']` as a mixture of the corners of its cell."""
+def locate(tables: BlockTables, draw: int, grid: Lattice, first_slot: Ints, cells: Cells) -> None:
+    landing, vertex, weight = cells
     width, joint = len(grid.states), tables.joint[draw]
     tail, excess = np.empty(width, np.int64), np.empty(width)
     for move in range(len(joint)):
@@ -114,66 +114,86 @@ def locate(
                 vertex[slot, seen, width - 1], weight[slot, seen, width - 1] = node, chance * left
 
 
-@inline_kernel
-def _look_ahead(
-    width: int,
-    landing: Floats,
-    vertex: Ints,
-    weight: Floats,
-    upper: Floats,
-    vectors: Floats,
-    successor: Ints,
-    ahead: Floats,
-) -> None:
-    """Set `ahead[slot]` to both bounds on what follows, and `successor` to the best corner of each cell."""
-    for slot in range(len(landing)):
-        hoped = earned = 0.0
-        for seen in range(landing.shape[1]):
-            best, highest = vertex[slot, seen, 0], -np.inf
-            for corner in range(width):
-                node, value = vertex[slot, seen, corner], 0.0
-                hoped += weight[slot, seen, corner] * upper[node]
-                for state in range(width):
-                    value += landing[slot, seen, state] * vectors[node, state]
-                best = node if value > highest else best
-                highest = value if value > highest else highest
-            successor[slot, seen], earned = best, earned + highest
-        ahead[slot, 0], ahead[slot, 1] = hoped, earned
-
-
-@kernel
-def improve(
+@bare_kernel
+def back_up(
     tables: BlockTables,
     draw: int,
     grid: Lattice,
-    landing: Floats,
-    vertex: Ints,
-    weight: Floats,
+    cells: Cells,
+    first_slot: Ints,
     upper: Floats,
+    ahead: Floats,
+) -> tuple[float, float]:
+    """Take `upper[node]` one step further. Returns the least and greatest change."""
+    width, reward, least, most, node = len(grid.states), tables.reward[draw], np.inf, -np.inf, 0
+    for slot in range(len(ahead)):
+        total = 0.0
+        for seen in range(cells.vertex.shape[1]):
+            for corner in range(width):
+                total += cells.weight[slot, seen, corner] * upper[cells.vertex[slot, seen, corner]]
+        ahead[slot] = tables.discount * total
+    for block in range(len(reward)):
+        for point in range(len(grid.points) if block else 1):
+            value = _best_action(tables, reward, grid, first_slot, ahead, block, point)[1]
+            change, upper[node], node = value - upper[node], value, node + 1
+            least, most = change if change < least else least, change if change > most else most
+    return least, most
+
+
+@inline_kernel
+def _best_action(
+    tables: BlockTables,
+    reward: Floats,
+    grid: Lattice,
+    first_slot: Ints,
+    ahead: Floats,
+    block: int,
+    point: int,
+) -> tuple[int, float]:
+    best, highest = 0, -np.inf
+    for action in range(reward.shape[1]):
+        value = ahead[np.uint64(first_slot[tables.move[block, action]] + point)]
+        for state in range(len(grid.states)):
+            value += grid.points[point, state] * reward[block, action, state]
+        best = action if value > highest else best
+        highest = value if value > highest else highest
+    return best, highest
+
+
+@bare_kernel
+def choose(
+    tables: BlockTables,
+    draw: int,
+    grid: Lattice,
+    cells: Cells,
     vectors: Floats,
     plan: Plan,
     layer: int,
     ahead: Floats,
-) -> tuple[float, float]:
-    """Back up `upper[node]`, and plan `layer` greedily on `vectors`. Returns the least and greatest change."""
-    width, reward, least, most, node = len(grid.states), tables.reward[draw], np.inf, -np.inf, 0
-    _look_ahead(width, landing, vertex, weight, upper, vectors, plan.successor[layer], ahead)
+) -> None:
+    """Plan `layer` greedily on `vectors`. Each observation leads to the best corner of the cell that it lands in."""
+    width, reward, node = len(grid.states), tables.reward[draw], 0
+    for slot in range(len(ahead)):
+        total = 0.0
+        for seen in range(cells.vertex.shape[1]):
+            best, highest = cells.vertex[slot, seen, 0], -np.inf
+            for corner in range(width):
+                rival, value = cells.vertex[slot, seen, corner], 0.0
+                for state in range(width):
+                    value += cells.landing[slot, seen, state] * vectors[rival, state]
+                best = rival if value > highest else best
+                highest = value if value > highest else highest
+            plan.successor[layer, slot, seen], total = best, total + highest
+        ahead[slot] = tables.discount * total
     for block in range(len(reward)):
         for point in range(len(grid.points) if block else 1):
-            hoped, earned, best = -np.inf, -np.inf, 0
-            for action in range(reward.shape[1]):
-                slot, now = np.uint64(plan.first_slot[tables.move[block, action]] + point), 0.0
-                for state in range(width):
-                    now += grid.points[point, state] * reward[block, action, state]
-                hope, value = now + tables.discount * ahead[slot, 0], now + tables.discount * ahead[slot, 1]
-                best = action if value > earned else best
-                hoped, earned = hope if hope > hoped else hoped, value if value > earned else earned
-            least, most = min(least, hoped - upper[node]), max(most, hoped - upper[node])
-            upper[node], plan.action[layer, node], node = hoped, best, node + 1
-    return least, most
+            plan.action[layer, node] = _best_action(
+                tables, reward, grid, plan.first_slot, ahead, block, point
+            )[0]
+            node += 1
 
 
-@kernel
+@bare_kernel
 def follow(
     tables: BlockTables, draw: int, grid: Lattice, vectors: Floats, plan: Plan, layer: int, later: Floats
 ) -> tuple[float, float]:
@@ -212,40 +232,39 @@ def bound_draws(
     draws: Ints,
     grid: Lattice,
     horizon: float,
-    tol: float,
+    accuracy: Floats,
     most_steps: int,
     plan: Plan,
     out: Floats,
 ) -> None:
     """Set `out[draw]` to the lower and upper bound at the root, the steps taken, and those that were planned.
 
-    Once a step changes all values alike, the rest of the horizon follows by extrapolation. The upper bound
-    settles first; from then on the plan repeats, and is only evaluated.
+    Once a step changes all values alike, to `accuracy[draw]`, the rest of the horizon follows by extrapolation.
+    The upper bound settles first; from then on the plan repeats. A plan of no layers gives no lower bound.
     """
-    width, n_nodes, (_, n_slots, n_observations) = (
+    width, (layers, n_nodes), (_, n_slots, n_observations) = (
         len(grid.states),
-        plan.action.shape[1],
+        plan.action.shape,
         plan.successor.shape,
     )
     shape = n_slots, n_observations, width
-    landing, vertex, weight = np.empty(shape), np.empty(shape, np.uint32), np.empty(shape)
-    ahead, later = np.empty((n_slots, 2)), np.empty((n_slots, width))
+    cells = Cells(np.empty(shape), np.empty(shape, np.uint32), np.empty(shape))
+    ahead, later = np.empty(n_slots), np.empty((n_slots, width))
     for draw in draws:
-        locate(tables, draw, grid, plan.first_slot, landing, vertex, weight)
+        locate(tables, draw, grid, plan.first_slot, cells)
         upper, vectors = np.zeros(n_nodes), np.zeros((n_nodes, width))
-        planning, layer, accuracy = True, 0, 0.0
+        planning, settled, layer, out[draw, 0] = True, True, 0, -np.inf
         for step in range(1, most_steps + 1):
-            tail = _steps_after(tables.discount, horizon - step)
+            tail, out[draw, 2] = _steps_after(tables.discount, horizon - step), step
+            enough = max(accuracy[draw], 1e-14 * abs(upper[0]) * tail)
             if planning:
-                layer = min(step, len(plan.action)) - 1
-                least, most = improve(
-                    tables, draw, grid, landing, vertex, weight, upper, vectors, plan, layer, ahead
-                )
-                out[draw, 1], out[draw, 3] = upper[0] + tail * most, step
-                planning = (most - least) * tail > accuracy
-            least, most = follow(tables, draw, grid, vectors, plan, layer, later)
-            out[draw, 0], out[draw, 2] = vectors[0, 0] + tail * least, step
-            if planning:
-                accuracy = max(0.1 * tol, 0.1 * (upper[0] - vectors[0, 0]), 1e-13 * abs(upper[0]) * tail)
-            elif (most - least) * tail <= accuracy:
+                least, most = back_up(tables, draw, grid, cells, plan.first_slot, upper, ahead)
+                out[draw, 1], out[draw, 3], layer = upper[0] + tail * most, step, min(step, layers) - 1
+                planning = (most - least) * tail > enough
+                if layers:
+                    choose(tables, draw, grid, cells, vectors, plan, layer, ahead)
+            if layers:
+                least, most = follow(tables, draw, grid, vectors, plan, layer, later)
+                out[draw, 0], settled = vectors[0, 0] + tail * least, (most - least) * tail <= enough
+            if settled and not planning:
                 break

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -31,10 +31,14 @@ class LowerBound(ABC):
 
     best: Graph
 
-    def __init__(
-        self, model: Model, layers: int, steps: int, budget: Budget, rng: np.random.Generator
-    ) -> None:
-        self.model, self.steps, self.budget, self.rng = model, steps, budget, rng
+    def __init__(self, model: Model, layers: int, steps: int, budget: Budget) -> None:
+        self.model, self.steps, self.budget, self.rng = (
+            model,
+            steps,
+            budget,
+            np.random.default_rng(budget.seed),
+        )
+        self.rounds = self._belief_bytes = 0
         self.vectors = Vectors.zeros(model, layers, len(model.reward))
         self.nodes = np.zeros((8, model.next_block.shape[2] + 1), np.int32)
         self.n_nodes, self.trips, self.work = 0, 3, 0.0
@@ -53,7 +57,9 @@ class LowerBound(ABC):
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (*self.vectors, self.nodes, self.best.nodes))
+        return (
+            sum(array.nbytes for array in (*self.vectors, self.nodes, self.best.nodes)) + self._belief_bytes
+        )
 
     def best_at(self, beliefs: Rows, layer: int) -> tuple[Ints, Floats, int]:
         """The best column at each belief, its value, and the work that took."""
@@ -66,14 +72,18 @@ class LowerBound(ABC):
         )
         return column, value, sum(work)
 
-    def _explore(self, hints: Hints, gap: float, reach: float) -> tuple[Rows, Ints]:
-        """Beliefs to back up, and the step of each. `reach` is the number of steps that count."""
+    def _explore(self, hints: Hints, gap: float) -> tuple[Rows, Ints]:
+        """Beliefs to back up, and the step of each."""
+        reach = self.budget.reach
+        self.rounds += 1
         self.margin = 0.002 * gap / reach
         self.floor = min(1e-3, 0.1 * gap / (reach * self.reward_range))
         met = trip_beliefs(
             self.model, self.vectors, hints.hopes, self.trips, self.steps, self.floor, self.rng
         )
-        self.work += 200 * met.start[-1] + 3000 * met.size + 20 * CALL
+        self.work += 500 * met.start[-1] + 5000 * met.size + 20 * CALL
+        # A round holds several copies of its beliefs.
+        self._belief_bytes = 4 * sum(array.nbytes for array in (*met, *hints.beliefs))
         step = np.append(np.tile(np.arange(self.steps), self.trips), np.minimum(hints.step, self.steps - 1))
         return Rows.joined([met, hints.beliefs]), step
 
@@ -93,7 +103,7 @@ class LowerBound(ABC):
 
         work = sum(in_threads(plan, len(rows), grain=int(1 + GRAIN / (self._work_per_backup + 1))))
         self._work_per_backup = work / len(rows)
-        self.work += work + 2 * CALL
+        self.work += 1.5 * work + 4 * CALL
         return plans
 
     def _back_up(self, beliefs: Rows, rows: Ints, layer: int) -> None:
@@ -124,8 +134,9 @@ class LowerBound(ABC):
 class FiniteLowerBound(LowerBound):
     """Each round plans afresh from the last step to the first, at the beliefs that the last plan meets."""
 
-    def __init__(self, model: Model, horizon: int, budget: Budget, rng: np.random.Generator) -> None:
-        super().__init__(model, horizon + 1, horizon, budget, rng)
+    def __init__(self, model: Model, budget: Budget) -> None:
+        horizon = cast(int, budget.horizon)
+        super().__init__(model, horizon + 1, horizon, budget)
         self.vectors.count[0] = 1
         self.best = self._repeating_one_action()
 
@@ -138,14 +149,14 @@ class FiniteLowerBound(LowerBound):
         return Graph(nodes, self.steps - 1, float(value), np.arange(self.steps), np.arange(self.steps + 1))
 
     def improve(self, hints: Hints, gap: float) -> None:
-        beliefs, step = self._explore(hints, gap, self.budget.reach)
+        beliefs, step = self._explore(hints, gap)
         batches = self._by_step(beliefs, step, repeat=True)
         centre_rows = beliefs.size + np.arange(self.centres.size)
         beliefs = Rows.joined([beliefs, self.centres])
         self.vectors.count[1:], self.n_nodes, layers = 0, 0, [0]
         for layer in range(1, self.steps + 1):
             self.budget.check()
-            self._back_up(beliefs, np.append(centre_rows[layer < self.steps :], batches[-layer]), layer)
+            self._back_up(beliefs, np.append(centre_rows, batches[-layer]), layer)
             layers.append(self.n_nodes)
         start, value = self._at_root(self.steps)
         if value >= self.best.value:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.planning.pomdp import relaxation
 from bayesmdp.planning.pomdp.beliefs import Branches, corners, empty_rows, keys
@@ -33,11 +33,15 @@ class Mesh:
         )
         self.gain, self._corner = np.zeros((layers, n_states)), q.max(axis=2)
         self._numbers = dict(zip(keys(self.points, _DIGITS).tolist(), range(n_states), strict=True))
+        self.leak = np.zeros(0)  # For each edge, as `Refinement` last estimated it.
         self._branches = Branches.empty(model)
 
     @property
     def nbytes(self) -> int:
-        return sum(a.nbytes for a in (*self.mdp, *self.points, *self.shelf, self.gain)) + 100 * self.n_points
+        return (
+            sum(a.nbytes for a in (*self.mdp, *self.points, *self.shelf, self.gain, self.leak))
+            + 100 * self.n_points
+        )
 
     def edges_of(self, point: Ints, action: Ints) -> tuple[Ints, Ints]:
         """The edges of these pairs, end to end, and how many each pair has."""
@@ -104,6 +108,7 @@ class Mesh:
     def _add_edges(self, mixtures: Rows) -> int:
         first, self.n_edges = self.n_edges, self.n_edges + mixtures.size
         self.mdp = self.mdp._replace(entries=with_room(self.mdp.entries, self.n_edges))
+        self.leak = with_room(self.leak, self.n_edges)
         self.rewrite(np.arange(first, self.n_edges), mixtures)
         return first
 
@@ -154,9 +159,10 @@ class Mesh:
         self.shelf.point[block, slot] = point
         self.shelf.mass[beliefs.index, np.repeat(slot, np.diff(beliefs.start))] = beliefs.weight
 
-    def sweep(self, points: Ints) -> float:
-        """Back up `points` in order, and return the largest fall in value."""
-        fall, read = relaxation.sweep(self.mdp, self.model.discount, points)
+    def sweep(self, points: Ints, wanted: Bools | None = None) -> float:
+        """Back up `points` in order, all actions or those `wanted[i, a]`, and return the largest fall in value."""
+        wanted = np.ones((len(points), len(self.model.reward)), bool) if wanted is None else wanted
+        fall, read = relaxation.sweep(self.mdp, self.model.discount, points, wanted)
         self.work += read * self.work_per_entry + CALL / 4
         return fall
 

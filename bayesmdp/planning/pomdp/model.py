@@ -76,6 +76,7 @@ class Model(NamedTuple):
     Attributes:
         moves: Row `a * S + s` holds the next states.
         sights: Row `a * S + s'` holds the observations.
+        likelihood: `[a, o, s']`, the same chances as a dense table.
         reach: Row `k * A + a` holds the states that can follow block `k`.
         reward: `[a, s]`.
         block: `[s]`.
@@ -85,6 +86,7 @@ class Model(NamedTuple):
 
     moves: Rows
     sights: Rows
+    likelihood: Floats
     reach: Rows
     reward: Floats
     discount: float
@@ -130,6 +132,7 @@ def search_model(pomdp: POMDP) -> tuple[Model, Ints]:
     model = Model(
         moves=Rows.of(moves),
         sights=Rows.of(sights[(actions * count + np.append(0, states)).ravel()]),
+        likelihood=pomdp.observation[:, np.append(0, states)].transpose(0, 2, 1).copy(),
         reach=Rows.of(sp.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows))))) @ moves),
         reward=np.ascontiguousarray(reward[order].T),
         discount=float(pomdp.discount),

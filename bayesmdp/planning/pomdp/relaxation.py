@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inner_kernel, kernel
+from bayesmdp.core.arrays import Bools, Floats, Ints
+from bayesmdp.core.kernels import inline_kernel, inner_kernel, kernel
 from bayesmdp.planning.pomdp.beliefs import Branches, branch
 from bayesmdp.planning.pomdp.model import ROOT, Model, Rows
 
@@ -38,37 +38,45 @@ class Relaxation(NamedTuple):
     weight: Floats
 
 
-@inner_kernel
-def _mix(mdp: Relaxation, q: Floats, edge: int, mixed: Floats) -> int:
-    """Fill `mixed[a]` with the edge's action values, and return the best action."""
-    first, last, best, highest = np.uint64(mdp.entries[edge, 0]), np.uint64(mdp.entries[edge, 1]), 0, -np.inf
-    for action in range(0, len(mixed), 2):
-        other, one, two = min(action + 1, len(mixed) - 1), 0.0, 0.0
+@inline_kernel
+def _mix(mdp: Relaxation, q: Floats, edge: int, mixed: Floats) -> float:
+    """Fill `mixed[a]` with the edge's action values, and return the highest."""
+    first, last, highest = np.uint64(mdp.entries[edge, 0]), np.uint64(mdp.entries[edge, 1]), -np.inf
+    final = len(mixed) - 1
+    # Three sums at once share the reading of each entry.
+    for action in range(0, len(mixed), 3):
+        a, b, c = np.uint64(action), np.uint64(min(action + 1, final)), np.uint64(min(action + 2, final))
+        one = two = three = 0.0
         for entry in range(first, last):
-            one += mdp.weight[entry] * q[mdp.part[entry], action]
-            two += mdp.weight[entry] * q[mdp.part[entry], other]
-        mixed[action], mixed[other] = one, two
-        if max(one, two) > highest:
-            best, highest = action if one >= two else other, max(one, two)
-    return best
+            point, weight = mdp.part[entry], mdp.weight[entry]
+            one, two, three = (
+                one + weight * q[point, a],
+                two + weight * q[point, b],
+                three + weight * q[point, c],
+            )
+        mixed[a], mixed[b], mixed[c] = one, two, three
+        highest = max(highest, one, two, three)
+    return highest
 
 
 @kernel
-def sweep(mdp: Relaxation, discount: float, points: Ints) -> tuple[float, int]:
-    """Back up `points` in order, in each layer. Returns the largest fall, and the entries read."""
+def sweep(mdp: Relaxation, discount: float, points: Ints, wanted: Bools) -> tuple[float, int]:
+    """Back up the `wanted[i, a]` actions of `points[i]`, in each layer. Returns the largest fall and the work."""
     n_actions, fall, work = mdp.q.shape[2], 0.0, 0
     mixed = np.empty(n_actions)
     for layer in range(min(len(mdp.q) - 1, 1), len(mdp.q)):
         q, later = mdp.q[layer], mdp.q[max(layer - 1, 0)]
-        for point in points:
+        for at in range(len(points)):
+            point = points[at]
             for action in range(n_actions):
                 first, last, total = mdp.edges[point, action, 0], mdp.edges[point, action, 1], 0.0
-                for edge in range(first, last):
-                    total += mixed[_mix(mdp, later, edge, mixed)]
-                    work += mdp.entries[edge, 1] - mdp.entries[edge, 0] + 3
-                total = mdp.reward[point, action] + discount * total
-                if first < last and total < q[point, action]:
-                    fall, q[point, action] = max(fall, q[point, action] - total), total
+                if first < last and wanted[at, action]:
+                    for edge in range(first, last):
+                        total += _mix(mdp, later, edge, mixed)
+                        work += mdp.entries[edge, 1] - mdp.entries[edge, 0] + 3
+                    total = mdp.reward[point, action] + discount * total
+                    if total < q[point, action]:
+                        fall, q[point, action] = max(fall, q[point, action] - total), total
             for edge in range(mdp.edges[point, n_actions, 0], mdp.edges[point, n_actions, 1]):
                 _mix(mdp, q, edge, mixed)
                 work += mdp.entries[edge, 1] - mdp.entries[edge, 0] + 3
@@ -77,36 +85,66 @@ def sweep(mdp: Relaxation, discount: float, points: Ints) -> tuple[float, int]:
     return fall, work
 
 
+@inner_kernel
+def _share_out(values: Floats, highest: float, slack: float, flow: float) -> None:
+    """Replace action `values` by their shares of `flow`, which fall to nothing at `slack` below the highest."""
+    total = 0.0
+    for action in range(len(values)):
+        values[action] = max(1 - (highest - values[action]) / (slack + 1e-300), 0.0) ** 2
+        total += values[action]
+    for action in range(len(values)):
+        values[action] *= flow / total
+
+
 @kernel
-def spread(
-    mdp: Relaxation, discount: float, first_action: int, order: Ints, passes: int, visits: Floats
-) -> int:
-    """Add to `visits[layer, point, a]` the discounted visits of the best policy. Returns the entries read."""
-    n_actions, top, work = mdp.q.shape[2], len(mdp.q) - 1, 0
-    mixed, waiting, least = np.empty(n_actions), np.zeros((2, len(order), n_actions)), 1e-3 / len(order)
-    waiting[top % 2, ROOT, first_action] = 1.0
+def spread(mdp: Relaxation, discount: float, slack: Floats, least: float, passes: int, visits: Floats) -> int:
+    """Add to `visits[layer, point, a]` the discounted visits of a nearly best policy. Returns the entries read.
+
+    It takes every action within `slack[point]` of the best, since each of those will be the best once the others
+    have fallen. Flow is passed on only when it exceeds `least`, and a share of what has been passed on before.
+    """
+    n_points, n_actions, top, work = len(slack), mdp.q.shape[2], len(mdp.q) - 1, 0
+    mixed, waiting, highest = np.empty(n_actions), np.zeros((2, n_points, n_actions)), -np.inf
+    for action in range(n_actions):
+        waiting[top % 2, ROOT, action] = mdp.q[top, ROOT, action]
+        highest = max(highest, mdp.q[top, ROOT, action])
+    _share_out(waiting[top % 2, ROOT], highest, slack[ROOT], 1.0)
     for step in range(passes):
-        layer = max(top - step, 0)
+        layer, before = max(top - step, 0), work
         now, source = waiting[layer % 2], max(layer - 1, 0)
-        later = mdp.q[source]
-        for point in order:
+        later, following = mdp.q[source], waiting[source % 2]
+        for at in range(n_points):
+            point = n_points - 1 - at if top else at
             for action in range(n_actions):
                 flow = now[point, action]
-                if flow < least:
+                if flow < least + 0.1 * visits[layer, point, action]:
                     continue
                 visits[layer, point, action] += flow
                 now[point, action] = 0
-                planned = mdp.edges[point, action, 0] < mdp.edges[point, action, 1]
-                slot, side = (action, source % 2) if planned else (n_actions, layer % 2)
-                for edge in range(mdp.edges[point, slot, 0], mdp.edges[point, slot, 1]):
-                    best = action
-                    if planned:
-                        best = _mix(mdp, later, edge, mixed)
-                    for entry in range(mdp.entries[edge, 0], mdp.entries[edge, 1]):
-                        waiting[side, mdp.part[entry], best] += (
-                            flow * mdp.weight[entry] * (discount if planned else 1)
-                        )
-                    work += mdp.entries[edge, 1] - mdp.entries[edge, 0] + 3
+                first, last = mdp.edges[point, action, 0], mdp.edges[point, action, 1]
+                for edge in range(first, last):
+                    start, stop, chance = (
+                        np.uint64(mdp.entries[edge, 0]),
+                        np.uint64(mdp.entries[edge, 1]),
+                        0.0,
+                    )
+                    for entry in range(start, stop):
+                        chance += mdp.weight[entry]
+                    if chance * flow < 0.1 * least:
+                        continue
+                    _share_out(mixed, _mix(mdp, later, edge, mixed), chance * slack[point], discount * flow)
+                    for after in range(n_actions):
+                        if mixed[after] > 0:
+                            for entry in range(start, stop):
+                                following[mdp.part[entry], after] += mixed[after] * mdp.weight[entry]
+                    work += mdp.entries[edge, 1] - mdp.entries[edge, 0] + 6
+                if first == last:
+                    for edge in range(mdp.edges[point, n_actions, 0], mdp.edges[point, n_actions, 1]):
+                        for entry in range(mdp.entries[edge, 0], mdp.entries[edge, 1]):
+                            now[mdp.part[entry], action] += flow * mdp.weight[entry]
+                        work += 6
+        if work == before:
+            break
     return work
 
 

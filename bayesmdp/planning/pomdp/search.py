@@ -2,72 +2,97 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+
 import numpy as np
 
-from bayesmdp.core.arrays import Floats
 from bayesmdp.core.progress import progress
 from bayesmdp.planning.pomdp.budget import Budget, OutOfTime, Stop
 from bayesmdp.planning.pomdp.endless import EndlessLowerBound
-from bayesmdp.planning.pomdp.lower import FiniteLowerBound, Graph, LowerBound
+from bayesmdp.planning.pomdp.graph import Graph
+from bayesmdp.planning.pomdp.lower import FiniteLowerBound, LowerBound
 from bayesmdp.planning.pomdp.model import Model, as_matrix
+from bayesmdp.planning.pomdp.qmdp import seen_state_values
 from bayesmdp.planning.pomdp.upper import UpperBound
+from bayesmdp.problems import POMDP
+
+_LEAST_SHARE = 0.25
 
 
-def seen_state_values(model: Model, horizon: int | None, budget: Budget) -> Floats:
-    """`[layer, s, a]`: upper bounds on the action values of an agent that sees the state."""
-    moves = as_matrix(model.moves, len(model.block))
+class _Progress:
+    """What one bound has gained for its work."""
 
-    def backed_up(value: Floats) -> Floats:
-        return model.reward + model.discount * (moves @ value).reshape(model.reward.shape)
+    def __init__(self) -> None:
+        self._work, self._value = [-1.0, 0.0], [-np.inf, -1e300]
 
-    if horizon is not None:
-        q = np.zeros((horizon + 1, *model.reward.T.shape))
-        for layer in range(horizon):
-            q[layer + 1] = backed_up(q[layer].max(axis=1)).T
-        return q
-    value = np.zeros(len(model.block))
-    for _ in range(2000):
-        change = backed_up(value).max(axis=0) - value
-        if np.ptp(change) * budget.reach <= 1e-3 * np.ptp(model.reward) or budget.expired:
-            break
-        value += change
-    ceiling = (value + change) + change.max() * model.discount / (1 - model.discount)
-    return np.ascontiguousarray(backed_up(ceiling).T[None])
+    def note(self, work: float, value: float) -> None:
+        self._work.append(work)
+        self._value.append(value)
+
+    @property
+    def rate(self) -> float:
+        """The gain for a unit of work, over about the latest third of it."""
+        then = bisect_left(self._work, self._work[-1] * 2 / 3) - 1
+        return (self._value[-1] - self._value[then]) / (self._work[-1] - self._work[then])
 
 
-def search(model: Model, budget: Budget, lower_share: float = 0.5, trace=None) -> tuple[Graph, float, Stop]:
-    """The best policy found, an upper bound on all policies, and why the search stopped."""
-    horizon, tol, rng = budget.horizon, budget.tol, np.random.default_rng(budget.seed)
-    upper = UpperBound(model, seen_state_values(model, horizon, budget), budget)
-    lower: LowerBound = (
-        EndlessLowerBound(model, budget, rng)
-        if horizon is None
-        else FiniteLowerBound(model, horizon, budget, rng)
-    )
-    stop: Stop = "tol"
+def search(
+    pomdp: POMDP, model: Model, budget: Budget, lower_share: float = _LEAST_SHARE, ceiling: float = np.inf
+) -> tuple[Graph, float, Stop]:
+    """The best policy found, an upper bound on all policies, and why the search stopped.
+
+    The next round goes to the bound that has lately gained faster, as long as each has its share of the work.
+    `lower_share` is the least for the lower bound, and `ceiling` an upper bound that is known already.
+    """
+    lower, upper = _first_bounds(pomdp, model, budget, ceiling)
+    rise, fall = _Progress(), _Progress()
+    stop: Stop | None = None
     with progress("Solving") as bar:
         try:
-            lower.improve(upper.hints(1), tol)
-            while (gap := upper.value - lower.best.value) > tol:
-                if trace:
-                    trace(lower, upper)
-                bar.set_postfix_str(f"value from {lower.best.value:.6g} to {upper.value:.6g}", refresh=False)
-                bar.update()
-                if lower.work + upper.work > budget.work:
-                    stop = "work_limit"
-                    break
-                if 3 * (lower.nbytes + upper.nbytes) > budget.memory:
-                    stop = "memory_limit"
-                    break
-                if lower.work <= lower_share * (lower.work + upper.work):
+            while not stop:
+                gap = min(max(upper.value - lower.best.value, budget.tol), lower.reward_range * budget.reach)
+                share = lower.work / (lower.work + upper.work + 1)
+                if (
+                    not lower.rounds
+                    or share <= lower_share
+                    or (share < 1 - _LEAST_SHARE and rise.rate > fall.rate)
+                ):
                     lower.improve(upper.hints(lower.trips * lower.steps // 2), gap)
+                    rise.note(lower.work, lower.best.value)
                 else:
                     upper.refine(lower, gap)
+                    fall.note(upper.work, -upper.value)
+                stop = _reason_to_stop(lower, upper, budget)
+                bar.set_postfix_str(f"value from {lower.best.value:.6g} to {upper.value:.6g}", refresh=False)
+                bar.update()
         except OutOfTime:
             stop = "time_limit"
         except KeyboardInterrupt:
             stop = "interrupt"
-    if trace:
-        trace(lower, upper)
     gap = upper.value - lower.best.value
-    return lower.policy(upper.value - (tol if gap <= tol else 1.01 * gap)), upper.value, stop
+    return lower.policy(upper.value - (budget.tol if gap <= budget.tol else 1.02 * gap)), upper.value, stop
+
+
+def _first_bounds(
+    pomdp: POMDP, model: Model, budget: Budget, ceiling: float
+) -> tuple[LowerBound, UpperBound]:
+    if budget.total:
+        from bayesmdp.planning.pomdp.total import TotalLowerBound, seen_state_totals
+
+        upper = UpperBound(model, seen_state_totals(model), budget, ceiling)
+        return TotalLowerBound(pomdp, model, budget), upper
+    moves, accuracy = as_matrix(model.moves, len(model.block)), 1e-3 * np.ptp(model.reward)
+    upper = UpperBound(
+        model, seen_state_values(moves, model.reward, model.discount, accuracy, budget), budget, ceiling
+    )
+    return (EndlessLowerBound if budget.horizon is None else FiniteLowerBound)(model, budget), upper
+
+
+def _reason_to_stop(lower: LowerBound, upper: UpperBound, budget: Budget) -> Stop | None:
+    if budget.met(lower.best.value, upper.value):
+        return "tol"
+    budget.check()
+    # A round grows the arrays, and holds the old and the new for a moment.
+    if 3 * (lower.nbytes + upper.nbytes) > budget.memory:
+        return "memory_limit"
+    return "work_limit" if lower.work + upper.work > budget.work else None

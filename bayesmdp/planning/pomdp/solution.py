@@ -5,13 +5,16 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from bayesmdp.core.arrays import Floats, interval
 from bayesmdp.core.display import Block, Displayed, counted, show
 from bayesmdp.core.errors import ConvergenceWarning
 from bayesmdp.planning.pomdp.budget import Stop
 from bayesmdp.policies.alpha import AlphaPolicy
+from bayesmdp.policies.streaks import streak_rule
 
+_PACKAGE = str(Path(__file__).parents[2])
 _WHY = {
     "time_limit": "at the time limit",
     "work_limit": "at the work limit, which effort or time_limit lifts",
@@ -38,7 +41,7 @@ class _Bounds(Displayed):
 
     def warn_if_short(self) -> None:
         if not self.converged:
-            warnings.warn(self._ending(), ConvergenceWarning, stacklevel=4)
+            warnings.warn(self._ending(), ConvergenceWarning, skip_file_prefixes=(_PACKAGE,))
 
     def _ending(self) -> str:
         if self.converged:
@@ -46,7 +49,7 @@ class _Bounds(Displayed):
         return f"The solver stopped short of tol={self.tol:g}, with a gap of {self.error:.2g}, {_WHY[self.stopped]}."
 
     def _subject(self) -> str:
-        return "discounted return" if self.horizon is None else f"return over {counted(self.horizon, 'step')}"
+        return "return" if self.horizon is None else f"return over {counted(self.horizon, 'step')}"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -84,7 +87,7 @@ class POMDPSolution(_Bounds):
         return [
             f"The best expected {self._subject()} lies between {self.lower:.7g} and {self.upper:.7g}.",
             self._ending(),
-            *self.policy._blocks(),
+            *(streak_rule(self.policy) or self.policy)._blocks(),
         ]
 
 

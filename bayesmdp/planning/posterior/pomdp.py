@@ -12,46 +12,125 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted
 from bayesmdp.core.errors import whole_number
 from bayesmdp.planning.pomdp.budget import SECOND, Budget
+from bayesmdp.planning.pomdp.each import bound_each, suits_grid
+from bayesmdp.planning.pomdp.model import search_model
 from bayesmdp.planning.pomdp.solution import POMDPSolution
-from bayesmdp.planning.pomdp.solve import plan
+from bayesmdp.planning.pomdp.solve import plan, solution_of
 from bayesmdp.planning.posterior.pomdp_groups import joint_problem, similar_groups
+from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.scoring import score_controllers
 from bayesmdp.problems import POMDP, Ensemble
+
+_REPRESENTATIVES = 16
+_MOST_REPRESENTATIVES = 1000
+# With more than this, the search's own upper bound falls too slowly to repay its work.
+_FEW = 4
+# Two policies are compared on ever more draws, until all are scored or the difference is this many standard errors.
+_DECISIVE = 4
+_FEWEST_SCORED = 16
+_CHEAP_SCORING = 3e8
+_TIME_CONSTANTS = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PosteriorSolution(POMDPSolution):
+    """One policy for all draws. `lower` and `upper` refer to `policy.model`, in which a representative holds.
+
+    Its state `i * S + s` is state `s` under representative `i`, the mean of a group of similar draws.
+
+    Attributes:
+        groups: `[draw]`, the representative of each draw.
+        weights: `[i]`, the share of the draws that each stands for.
+        mean_plan: The solution for the ensemble's mean.
+        learns: False if the plan for the mean did as well on the draws, and so is the policy.
+    """
+
     groups: Ints
     weights: Floats
     mean_plan: POMDPSolution
     learns: bool
 
     def _blocks(self) -> Sequence[Block]:
-        return [*super()._blocks(), f"The bounds refer to {counted(len(self.weights), 'representative')}."]
+        scope = f"the {counted(len(self.groups), 'draw')}"
+        if len(self.weights) < len(self.groups):
+            scope = f"{counted(len(self.weights), 'representative')} of {scope}"
+        kind = (
+            "learns which holds as it acts"
+            if self.learns
+            else "is the plan for the mean: learning gained nothing"
+        )
+        bounds, *rest = super()._blocks()
+        return [
+            bounds,
+            f"These bounds refer to {scope}. The policy {kind}.",
+            *rest,
+        ]
 
 
 def solve_pomdp_ensemble(
-    ensemble: Ensemble, *, representatives: int | None = None, **options: Any
+    ensemble: Ensemble, *, representatives: int = _REPRESENTATIVES, **options: Any
 ) -> PosteriorSolution:
-    budget = Budget.of(ensemble, 0.4 * SECOND, **options)
-    most = (
-        int(np.clip(256 // ensemble.n_states, 4, 16))
-        if representatives is None
-        else whole_number("representatives", representatives)
+    """The best single policy found for the draws. On them, it is never worse than the plan for their mean.
+
+    At most `representatives` stand for the draws, and `solve_pomdp` lists the other options. Stopping short
+    shows in the result, and also warns if you gave a `tol`.
+    """
+    mean = cast(POMDP, ensemble.mean())
+    budget = Budget.of(ensemble, np.clip(0.05 * mean.observation.size**0.5, 0.2, 1) * SECOND, **options)
+    with budget.clock.discounting_compilation():
+        most = whole_number("representatives", representatives, most=_MOST_REPRESENTATIVES)
+        groups = similar_groups(ensemble, most, budget.seed)
+        weights = np.bincount(groups) / len(groups)
+        problems = [
+            cast(POMDP, ensemble[np.flatnonzero(groups == group)].mean()) for group in range(len(weights))
+        ]
+        joint, ceiling = joint_problem(problems, weights), _informed_value(problems, weights, budget)
+
+        mean_plan = plan(
+            mean, replace(budget, work=budget.work / 2, seconds=budget.seconds / 4), lower_share=0.8
+        )
+        if mean_plan.stopped == "interrupt":
+            raise KeyboardInterrupt
+        best = plan(joint, budget, lower_share=0.5 if len(weights) <= _FEW else 1, ceiling=ceiling)
+
+    fixed, learning = (cast(Controller, solution.policy.controller()) for solution in (mean_plan, best))
+    if not (learns := _does_better(learning, fixed, ensemble, budget)):
+        on_joint = score_controllers([fixed], joint, budget.horizon)[0]
+        policy, lower = (
+            replace(mean_plan.policy, model=best.policy.model),
+            on_joint.returns[0] - on_joint.error,
+        )
+        best = solution_of(
+            policy, float(lower), best.upper, "method" if best.converged else best.stopped, budget
+        )
+    if options.get("tol") is not None:
+        best.warn_if_short()
+    return PosteriorSolution(**vars(best), groups=groups, weights=weights, mean_plan=mean_plan, learns=learns)
+
+
+def _informed_value(problems: list[POMDP], weights: Floats, budget: Budget) -> float:
+    """An upper bound from being told the representative, where grids give one cheaply."""
+    each = replace(budget, work=0.2 * min(budget.affordable, SECOND))
+    ensemble = Ensemble(problems)
+    if not suits_grid(
+        search_model(cast(POMDP, ensemble.mean()))[0], replace(each, work=each.work / len(problems))
+    ):
+        return np.inf
+    return float(weights @ bound_each(ensemble, each, upper_only=True).upper)
+
+
+def _does_better(policy: Controller, rival: Controller, ensemble: Ensemble, budget: Budget) -> bool:
+    """Whether `policy` has the higher mean return on the draws."""
+    horizon = budget.horizon if budget.horizon or budget.total else int(_TIME_CONSTANTS * budget.reach)
+    per_node = (
+        ensemble.n_states
+        * (policy.successor.shape[1] + 4)
+        * (1 if budget.horizon else horizon or budget.reach)
     )
-    groups = similar_groups(ensemble, most, budget.seed)
-    weights = np.bincount(groups) / len(groups)
-    problems = [
-        cast(POMDP, ensemble[np.flatnonzero(groups == group)].mean()) for group in range(len(weights))
-    ]
-    joint = joint_problem(problems, weights)
-    mean_plan = plan(cast(POMDP, ensemble.mean()), budget)
-    learning = plan(joint, budget)
-    graphs = [solution.policy.controller() for solution in (mean_plan, learning)]
-    fixed, learnt = (scores.returns.mean() for scores in score_controllers(graphs, ensemble, budget.horizon))
-    if fixed > learnt:
-        lower = float(score_controllers(graphs[:1], joint, budget.horizon)[0].returns[0])
-        learning = replace(learning, policy=replace(mean_plan.policy, model=joint), lower=lower)
-    return PosteriorSolution(
-        **vars(learning), groups=groups, weights=weights, mean_plan=mean_plan, learns=learnt >= fixed
-    )
+    count = max(int(_CHEAP_SCORING / (per_node * (len(policy.action) + len(rival.action)))), _FEWEST_SCORED)
+    order, gain = np.random.default_rng(budget.seed).permutation(len(ensemble)), np.zeros(0)
+    while True:
+        own, other = score_controllers([policy, rival], ensemble[order[len(gain) : count]], horizon)
+        gain, count = np.append(gain, own.returns - other.returns), 2 * count
+        if len(gain) == len(order) or abs(gain.mean()) >= _DECISIVE * gain.std() / np.sqrt(len(gain)):
+            return bool(gain.mean() > 1e-9 * np.abs(other.returns).max())

@@ -10,7 +10,8 @@ import scipy.sparse as sp
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.problems import POMDP, Ensemble
 
-_MOST_FEATURES = 32
+_MOST_FEATURES = 64
+_MOST_PAIRS = 64
 _PASSES = 10
 
 
@@ -44,25 +45,22 @@ def _features(ensemble: Ensemble, rng: np.random.Generator) -> Floats:
 
     Square roots of probabilities give Hellinger's distance, which says how quickly draws can be told apart.
     """
-    count, reward = len(ensemble), ensemble.expected_reward
-    observation = np.sqrt(np.asarray(ensemble.observation))
-    tables = (
-        ensemble.sparse_transition.sqrt(),
-        observation,
-        reward / (2 * np.ptp(reward) or 1),
-        np.sqrt(ensemble.initial),
-    )
-    features = np.zeros((count, _MOST_FEATURES))
-    for table in tables:
-        rows = table.reshape((count, -1))
-        # Each column is added to one feature with a random sign, which keeps distances on average.
-        columns = np.arange(rows.shape[1])
-        place = rng.permutation(columns) % _MOST_FEATURES
-        sketch = sp.csr_array(
-            (rng.choice([-1.0, 1.0], len(columns)), (columns, place)), (len(columns), _MOST_FEATURES)
-        )
-        features += rows @ sketch
-    return (features - features[0]) / np.sqrt(reward[0].size)
+    count, n_pairs = len(ensemble), ensemble.n_states * ensemble.n_actions
+    pairs, reward = rng.permutation(n_pairs)[:_MOST_PAIRS], ensemble.expected_reward.reshape(count, -1)
+    moves = ensemble.sparse_transition[(n_pairs * np.arange(count)[:, None] + pairs).ravel()]
+    sights = np.reshape(ensemble.observation, (count, n_pairs, -1))[:, pairs].reshape(moves.shape[0], -1)
+    parts = [
+        _projected(table, 8, rng) for table in (moves.sqrt(), np.sqrt(sights), np.sqrt(ensemble.initial))
+    ]
+    parts.append(reward[:, pairs] / (2 * np.ptp(reward) or 1))
+    features = np.hstack([part.reshape(count, -1) for part in parts])
+    return _projected(features - features[0], _MOST_FEATURES, rng)
+
+
+def _projected(rows: Floats | sp.csr_array, most: int, rng: np.random.Generator) -> Floats:
+    """At `most` columns. A random projection keeps distances on average."""
+    width = rows.shape[1]
+    return rows @ (np.eye(width) if width <= most else rng.normal(0, most**-0.5, (width, most)))
 
 
 def joint_problem(problems: Sequence[POMDP], weights: Floats) -> POMDP:

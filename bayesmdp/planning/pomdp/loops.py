@@ -1,0 +1,70 @@
+"""Evaluating a policy graph with loops. Each node's values for the states of its block lie end to end."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.kernels import kernel
+from bayesmdp.core.parallel import in_threads
+from bayesmdp.planning.pomdp.budget import CALL, GRAIN, Budget
+from bayesmdp.planning.pomdp.model import Model, starts_of
+
+_SWEEPS_BETWEEN_CHECKS = 8
+
+
+def closed_graph_values(
+    model: Model, nodes: Ints, block: Ints, guess: Floats, accuracy: float, budget: Budget
+) -> tuple[Floats, float]:
+    """Lower bounds within about `accuracy` of the values, from any `guess`; and the work that took."""
+    sizes = np.diff(model.block_start)
+    after = model.next_block[block, nodes[:, -1]]
+    each = (2 * sizes[after][after >= 0] + 60).sum() + len(guess) * (
+        15 + 8 * len(model.moves.index) / model.reward.size
+    )
+    values, following, first = guess, np.empty_like(guess), starts_of(sizes[block])
+    tail = model.discount / (1 - model.discount)
+    most_work = min(0.5 * budget.work, 20 * budget.reach * (each + CALL))
+    for sweep in count(1):
+        step = partial(_follow, model, nodes, block, first, values, following)
+        in_threads(step, len(nodes), grain=int(1 + GRAIN * len(nodes) / each))
+        values, following = following, values
+        if sweep % _SWEEPS_BETWEEN_CHECKS == 0:
+            change = values - following
+            if np.ptp(change) * tail <= accuracy or sweep * (each + CALL) > most_work or budget.expired:
+                break
+    return values + change.min() * tail, sweep * (each + CALL)
+
+
+@kernel
+def _follow(
+    model: Model, nodes: Ints, block: Ints, first: Ints, values: Floats, out: Floats, start: int, stop: int
+) -> None:
+    """Set `out` to the value of each node's action followed by its successors' `values`."""
+    moves, later = model.moves, np.zeros(len(model.block))
+    for node in range(start, stop):
+        own, action = block[node], nodes[node, -1]
+        for adding in range(2):
+            previous = -1
+            for seen in range(nodes.shape[1] - 1):
+                after = model.next_block[own, action, seen]
+                if after >= 0 and (adding or after != previous):
+                    low, high = np.uint64(model.block_start[after]), np.uint64(model.block_start[after + 1])
+                    if adding:
+                        source = np.uint64(first[nodes[node, seen]])
+                        for at in range(high - low):
+                            later[low + at] += model.likelihood[action, seen, low + at] * values[source + at]
+                    else:
+                        for state in range(low, high):
+                            later[state] = 0
+                    previous = after
+        target, offset = np.uint64(first[node]), np.uint64(action * len(later))
+        for state in range(np.uint64(model.block_start[own]), np.uint64(model.block_start[own + 1])):
+            total, row = 0.0, offset + state
+            for move in range(np.uint64(moves.start[row]), np.uint64(moves.start[row + np.uint64(1)])):
+                total += moves.weight[move] * later[moves.index[move]]
+            out[target] = model.reward[action, state] + model.discount * total
+            target += np.uint64(1)

@@ -1,0 +1,165 @@
+"""Plots of a POMDP's policy: its graph, and its value over beliefs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.display import in_words
+from bayesmdp.core.errors import InputError, whole_number
+from bayesmdp.policies.alpha import AlphaPolicy
+from bayesmdp.policies.dynamics import Dynamics
+from bayesmdp.policies.reach import Reach
+from bayesmdp.policies.scoring import Question, reach_of
+from bayesmdp.problems.checks import index_of
+from bayesmdp.report.style import COLOURS, GREY, as_text, styled_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from bayesmdp.planning.pomdp.solution import POMDPSolution
+
+__all__ = ["plot_belief_value", "plot_policy_graph"]
+
+_CHANCES = np.linspace(0, 1, 1001)
+_NODE_POINTS = 15
+
+
+def plot_belief_value(
+    policy: AlphaPolicy | POMDPSolution,
+    states: Sequence[object] | None = None,
+    *,
+    steps_left: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The value of the beliefs between two states, coloured by the action taken.
+
+    Args:
+        policy: A POMDP's solution, or its policy.
+        states: Two names or numbers. By default the problem's two states, or the two that it can start in.
+        steps_left: For a policy with a horizon. By default all of them.
+        ax: Where to draw.
+    """
+    policy = _alpha_policy(policy)
+    model = policy.model
+    if states is None:
+        pair = [0, 1] if model.n_states == 2 else np.flatnonzero(model.initial).tolist()
+    else:
+        pair = [index_of("state", state, model.states) for state in states]
+    if len(pair) != 2 or pair[0] == pair[1]:
+        raise InputError("The value is drawn between two states. Name them, as in states=(0, 1).")
+    beliefs = np.zeros((len(_CHANCES), model.n_states))
+    beliefs[:, pair] = np.column_stack([_CHANCES, 1 - _CHANCES])
+    best = policy.best_nodes(beliefs, steps_left)
+    value, chosen = (policy.vectors[best] * beliefs).sum(axis=1), policy.actions[best]
+
+    ax = styled_axes(ax)
+    for action in np.unique(chosen):
+        # Each stretch goes one point further, to meet the next.
+        drawn = (chosen == action) | np.append(False, chosen[:-1] == action)
+        label = as_text(model.actions[action])
+        ax.plot(_CHANCES, np.where(drawn, value, np.nan), color=_colour(action), linewidth=2.5, label=label)
+    first, second = (as_text(model.states[state]) for state in pair)
+    ax.set(xlim=(0, 1), xlabel=f"Chance of state {first}, against {second}", ylabel="Expected return")
+    ax.legend(title="Action", frameon=False)
+    return ax
+
+
+def plot_policy_graph(
+    policy: AlphaPolicy | POMDPSolution, *, max_nodes: int = 24, ax: Axes | None = None
+) -> Axes:
+    """The policy graph, from its ringed start node. A colour is an action, and an arrow is an observation.
+
+    Of a larger graph, the `max_nodes` nearest the start are drawn, and those with arrows left out are paler.
+    """
+    policy = _alpha_policy(policy)
+    if (controller := policy.controller()) is None:
+        raise InputError("This policy has no graph. Solve with the default method to get one.")
+    reach = reach_of(controller, Dynamics.of(policy.model), Question(policy.horizon))
+    count = min(len(reach.action), whole_number("max_nodes", max_nodes, most=200))
+    arrows = _arrows(reach, count)
+    place, cut_off = _layout(arrows, count), [source for source, target in arrows if target >= count]
+
+    ax = styled_axes(ax)
+    for (source, target), seen in arrows.items():
+        if target < count:
+            names = [as_text(policy.model.observations[observation]) for observation in seen]
+            label = "any" if len(seen) == policy.model.n_observations else in_words(names, most=3)
+            _draw_arrow(ax, place[source], place[target], label)
+    for action in np.unique(reach.action[:count]):
+        nodes = np.flatnonzero(reach.action[:count] == action)
+        alpha, label = np.where(np.isin(nodes, cut_off), 0.45, 1), as_text(policy.model.actions[action])
+        ax.scatter(
+            *place[nodes].T, _NODE_POINTS**2, color=_colour(action), alpha=alpha, label=label, zorder=3
+        )
+    ax.scatter(*place[0], (_NODE_POINTS + 5) ** 2, facecolors="none", edgecolors="black", zorder=3)
+    ax.set(xlim=(-0.1, 1.1), ylim=(-0.12, 1.17))
+    ax.set_axis_off()
+    ax.legend(
+        loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, frameon=False, markerscale=0.6, fontsize="small"
+    )
+    if count < len(reach.action):
+        ax.set_title(f"The first {count} of {len(reach.action):,} nodes", fontsize="medium")
+    return ax
+
+
+def _alpha_policy(given: AlphaPolicy | POMDPSolution) -> AlphaPolicy:
+    if not isinstance(policy := getattr(given, "policy", given), AlphaPolicy):
+        raise InputError(f"This plot needs a POMDP's solution or its policy, not a {type(given).__name__}.")
+    return policy
+
+
+def _colour(action: int) -> str:
+    return COLOURS[action % len(COLOURS)]
+
+
+def _arrows(reach: Reach, count: int) -> dict[tuple[int, int], list[int]]:
+    """The possible observations between each pair of nodes, from the first `count`."""
+    arrows: dict[tuple[int, int], list[int]] = {}
+    for source in range(count):
+        for edge in range(reach.first_edge[source], reach.first_edge[source + 1]):
+            arrows.setdefault((source, int(reach.edge_target[edge])), []).append(
+                int(reach.edge_observation[edge])
+            )
+    return arrows
+
+
+def _layout(arrows: dict[tuple[int, int], list[int]], count: int) -> Floats:
+    """`[node, 2]` in the unit square: a column for each distance from the start, or a ring for a long chain."""
+    depth: Ints = np.zeros(count, int)
+    order = [0]
+    for source, target in arrows:
+        if target < count and target not in order:
+            depth[target] = depth[source] + 1
+            order.append(target)
+    if depth.max() > 5:
+        angle = 2 * np.pi * np.argsort(order) / count
+        return 0.5 + 0.5 * np.column_stack([-np.cos(angle), np.sin(angle)])
+    height = np.zeros(count)
+    for column in range(depth.max() + 1):
+        nodes = [node for node in order if depth[node] == column]
+        height[nodes] = np.linspace(1, 0, len(nodes)) if len(nodes) > 1 else 0.5
+    height = 0.5 + (height - 0.5) * (1 - 1 / (1 + np.bincount(depth)[depth] * (1 + depth)))
+    return np.column_stack([depth / max(depth.max(), 1), height])
+
+
+def _draw_arrow(ax: Axes, source: Floats, target: Floats, label: str) -> None:
+    """A bent arrow, so that two opposite ones stay apart, or a loop above a node that leads to itself."""
+    from matplotlib.patches import FancyArrowPatch
+
+    if np.array_equal(source, target):
+        source, target, bend, gap = np.add(source, (-0.02, 0.03)), np.add(source, (0.02, 0.03)), -2.2, 0.0
+        middle = np.add(source, (0.02, 0.13))
+    else:
+        bend, gap = 0.15, _NODE_POINTS / 2 + 2
+        along = target - source
+        middle = source + 0.4 * along + 0.5 * bend * np.array([along[1], -along[0]])
+    style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "mutation_scale": 9, "color": GREY}
+    ax.add_patch(
+        FancyArrowPatch(tuple(source), tuple(target), shrinkA=gap, shrinkB=gap, linewidth=0.8, **style)
+    )
+    box = {"facecolor": "white", "edgecolor": "none", "pad": 0.5, "alpha": 0.85}
+    ax.text(middle[0], middle[1], label, fontsize="x-small", ha="center", va="center", bbox=box)

@@ -1,7 +1,9 @@
 """The package's errors and warnings, and the checks of plain arguments."""
 
 import math
+import warnings
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 
@@ -18,6 +20,11 @@ class SamplingError(RuntimeError):
 
 class ConvergenceWarning(UserWarning):
     """A computation stopped short of its tolerance. Its stated bounds still hold."""
+
+
+def warn_short(message: str) -> None:
+    """Give a `ConvergenceWarning` that points at the user's own line."""
+    warnings.warn(message, ConvergenceWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),))
 
 
 def whole_number(name: str, value: object, *, least: int = 1, most: float = math.inf) -> int:

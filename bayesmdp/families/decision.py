@@ -49,6 +49,11 @@ class Decision:
         """What follows a return in a sentence."""
         return f"in {self.horizon} steps"
 
+    @property
+    def return_unit(self) -> str:
+        """The same, to stand alone in a heading."""
+        return self.unit.removeprefix("of ")
+
     def limits(self) -> dict[str, float]:
         """The most that the recommended policy may have of each measure, by the measure's name."""
         return {}

@@ -110,8 +110,8 @@ class Analysis(Displayed):
         return [
             " ".join([fit.heading, *fit.family.choices(fit.records)]),
             self.estimates.drop(columns=["median", "ess", "r_hat"]),
-            f"Each policy's expected return ({self.decision.unit}), with 90% intervals. p_best is the chance that "
-            "it is the best of these, regret its mean shortfall from the best, and trip_sd the luck in one trip.",
+            f"Each policy's expected return ({self.decision.return_unit}), with 90% intervals. p_best is the chance "
+            "that it is the best of these, regret its mean shortfall from the best, and trip_sd the spread of one trip.",
             _rounded(self.policy_table[columns]),
             *([dict(self.in_words)] if self.in_words else []),
             *([" ".join(self.notes)] if self.notes else []),

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _DEPENDS = 0.3
 # A difference below this share of the return is none in practice.
 _NEGLIGIBLE = 1e-3
+_PROBABLY = 0.9
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,10 @@ class Conclusion:
 
     def __iter__(self) -> Iterator[str]:
         if shown := hidden_state.shows_hidden_state(self.fit):
-            yield from self.fit.family.findings(self.fit)
+            yield from (self._advice(), *self._gain(), *self._rivals(), *self._prior())
+            yield from (*self.fit.family.findings(self.fit), self._information())
         else:
-            yield self.fit.check(hidden_state.NAME).verdict
-        yield from self._advice()
-        if shown:
-            yield from (*self._rivals(), *self._prior(), *self._information())
+            yield from (self.fit.check(hidden_state.NAME).verdict, self._advice(), *self._gain())
         yield from self._assumed_cost(shown)
 
     @property
@@ -59,39 +58,51 @@ class Conclusion:
     def _negligible(self) -> float:
         return _NEGLIGIBLE * abs(float(self.comparison.table["mean"][self._name]))
 
-    def _advice(self) -> Iterator[str]:
-        words = self.descriptions.get(self._name)
+    def _advice(self) -> str:
+        words, named = self.descriptions.get(self._name), f'the policy "{self._name}"'
         limits = [f"{name} at most {show(float(most))}" for name, most in self.decision.limits().items()]
-        within = f"With {in_words(limits)}, the" if limits else "The"
-        yield f'{within} policy to follow is "{self._name}"{f": {words}" if words else ""}.'
+        advice = f"{words} ({named})." if words else f"follow {named}."
+        return f"To keep {in_words(limits)}, {advice}" if limits else advice[0].upper() + advice[1:]
+
+    def _gain(self) -> Iterator[str]:
         if self._name == self._baseline:
             return
-        gain = self.comparison.difference(self._name, self._baseline)
+        gain, other = self.comparison.difference(self._name, self._baseline), f'"{self._baseline}"'
+        amount = f"{_rough(abs(gain.mean))} {self.decision.unit}"
         span = f"90% interval {_rough(gain.lower)} to {_rough(gain.upper)}"
         if max(abs(gain.lower), abs(gain.upper)) <= self._negligible:
-            yield f'It earns the same as "{self._baseline}".'
-        elif gain.lower <= 0 <= gain.upper:
+            yield f"It earns the same as {other}."
+        elif gain.lower > 0:
+            yield f"That gains {amount} over {other} ({span})."
+        elif gain.p_better >= _PROBABLY and gain.mean > 0:
+            yield f"That probably gains about {amount} over {other}, but the records leave it open ({span})."
+        elif gain.upper >= 0:
             yield (
-                f'The records cannot tell it apart from "{self._baseline}": the difference is {_rough(gain.mean)} '
-                f"{self.decision.unit} ({span}), and it is the better one with a chance of {gain.p_better:.0%}."
+                f"The records cannot tell it apart from {other}: it is the better one with a chance of "
+                f"{gain.p_better:.0%}, and {'gains' if gain.mean >= 0 else 'loses'} {amount} on average ({span})."
             )
-        elif gain.mean > 0:
-            yield f'That gains {_rough(gain.mean)} {self.decision.unit} over "{self._baseline}" ({span}).'
         else:
             reason = ", and leaves more for later" if self.decision.plans_without_end else ""
-            yield f'That gives up {_rough(-gain.mean)} {self.decision.unit} to "{self._baseline}"{reason}.'
+            yield f"That gives up {amount} to {other}{reason}."
 
     def _rivals(self) -> Iterator[str]:
-        """The simple rules that would serve as well, or better."""
-        others = [
-            k for k in self.comparison.policies if k not in (self._name, self._baseline, MEAN_PLAN, OPTIMAL)
-        ]
-        gains = {f'"{name}"': self.comparison.difference(self._name, name) for name in others}
+        """The simple rules that might serve as well, or better."""
+        plans = (self._name, self._baseline, MEAN_PLAN, OPTIMAL)
+        gains = {
+            f'"{k}"': self.comparison.difference(self._name, k)
+            for k in self.comparison.policies
+            if k not in plans
+        }
+        ahead = [name for name, gain in gains.items() if gain.upper + gain.error < -self._negligible]
         alike = [
-            k for k, gain in gains.items() if gain.lower - gain.error <= self._negligible and gain.upper >= 0
+            name
+            for name, gain in gains.items()
+            if name not in ahead and (gain.p_better < _PROBABLY or gain.mean <= gain.error + self._negligible)
         ]
         if alike:
-            yield f"The records cannot tell it apart from {in_words(alike, most=4)}."
+            yield f"For all that the records can tell, {in_words(alike, most=4)} would do as well."
+        if ahead:
+            yield f"Within the horizon, {in_words(ahead, most=4)} would earn more."
 
     def _prior(self) -> Iterator[str]:
         decided = priors.decided_by_prior(self.fit.check(priors.SENSITIVITY).table)
@@ -106,15 +117,14 @@ class Conclusion:
                 "gather more records, or state a prior that you believe."
             )
 
-    def _information(self) -> Iterator[str]:
+    def _information(self) -> str:
         perfect, error = self.information.perfect, self.information.error
-        span = " in discounted return" if self.decision.plans_without_end else f" {self.decision.unit}"
+        unit = "in discounted return" if self.decision.plans_without_end else self.decision.unit
         if perfect + error <= 10 * self._negligible:
-            yield "More records would add little: under 1%, even if they settled every parameter."
-        elif perfect <= error:
-            yield f"Knowing every parameter would add at most {_rough(perfect + error)}{span}."
-        else:
-            yield f"Knowing every parameter would add about {_rough(perfect)}{span}, give or take {_rough(error)}."
+            return "More records would add under 1%, even if they settled every parameter."
+        if perfect <= error:
+            return f"Knowing every parameter would add at most {_rough(perfect + error)} {unit}."
+        return f"Knowing every parameter would add about {_rough(perfect)} {unit}, give or take {_rough(error, 1)}."
 
     def _assumed_cost(self, shows_hidden_state: bool) -> Iterator[str]:
         name = self.decision.cost
@@ -130,6 +140,6 @@ class Conclusion:
             yield "No other cost would change the advice."
 
 
-def _rough(value: float) -> str:
-    """Three significant digits, which is all that a sentence can carry."""
-    return show(float(f"{value:.3g}"))
+def _rough(value: float, digits: int = 3) -> str:
+    """No more digits than a sentence can carry."""
+    return show(float(f"{value:.{digits}g}"))

@@ -24,7 +24,7 @@ def test_the_advice_earns_nearly_the_true_lakes_optimum(lake_analysis):
     assert bm.solve(truth, horizon=100).upper - earned < 0.1
     assert lake_analysis.comparison.table["lower"]["optimal"] < earned
     assert lake_analysis.comparison.table["upper"]["optimal"] > earned
-    assert "move after" in " ".join(lake_analysis.conclusion)
+    assert lake_analysis.conclusion[0].startswith("Move after")
     assert lake_analysis.warnings == ()
 
 

@@ -9,16 +9,20 @@ import math
 
 import numpy as np
 from numpy import uint64
-from numpy.typing import NDArray
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.core.kernels import kernel
-from bayesmdp.filtering.program import END, GIVEN_MATRICES, IDENTITY, RESTART, TRANSITION
-
-type Program = NDArray[np.int32]
-
-TINY = 1e-100
-"""A product of three numbers above this cannot underflow."""
+from bayesmdp.core.kernels import inner_kernel, kernel
+from bayesmdp.filtering.program import (
+    END,
+    GIVEN_MATRICES,
+    IDENTITY,
+    MISMATCH,
+    RESTART,
+    TINY,
+    TRANSITION,
+    Program,
+)
+from bayesmdp.filtering.two_states import run_two_states
 
 _RESCALE = 2.0**128
 _MOST_UNROLLED = 8
@@ -41,21 +45,29 @@ def likelihood_and_gradient(
     n, rows = len(initial), len(log_emission)
     if transition.shape != (n, n) or log_emission.shape[1] != n or (len(states) > 0 and len(states) != n):
         raise ValueError("initial, transition and the emission differ in their number of states.")
-    vectors = np.empty((GIVEN_MATRICES * n + len(program)) * n)
+    span = 2 if len(states) == 2 else 1
+    vectors = np.empty((GIVEN_MATRICES * n + len(program) * span) * n)
     counts = np.empty(len(vectors))
     emissions, emitted = np.empty((rows + 1) * n), np.empty((rows + 1) * n)
     peaks = np.empty(rows)
     for in_logs in range(2):
-        _fill_given(vectors, initial, transition, in_logs)
-        lossy = _fill_emissions(emissions, peaks, log_emission, in_logs)
+        lossy = _fill_given(vectors, initial, transition, in_logs)
+        lossy |= _fill_emissions(emissions, peaks, log_emission, in_logs)
         for at in range(len(counts)):
             counts[at] = 0.0
         for at in range(len(emitted)):
             emitted[at] = 0.0
         if in_logs:
-            total = _run_in_logs(program, vectors, emissions, counts, emitted, n)
+            total = _run_in_logs(program, vectors, emissions, counts, emitted, n, span)
         else:
-            total = _run_scaled(program, vectors, emissions, counts, emitted, n, states, lossy)
+            if len(states) == 2:
+                total = run_two_states(program, vectors, emissions, counts, emitted, lossy)
+            else:
+                total = _run_scaled(program, vectors, emissions, counts, emitted, n, states, lossy)
+            for at in range(GIVEN_MATRICES * n * n):
+                counts[at] *= vectors[at]
+                # The derivative by a state that cannot be reached may have overflowed.
+                total = total if counts[at] < math.inf else math.nan
         if not math.isnan(total):
             break
 
@@ -77,20 +89,24 @@ def likelihood_and_gradient(
     return total, by_initial, by_transition, by_emission
 
 
-@kernel
-def _fill_given(vectors: Floats, initial: Floats, transition: Floats, in_logs: int) -> None:
-    n = len(initial)
+@inner_kernel
+def _fill_given(vectors: Floats, initial: Floats, transition: Floats, in_logs: int) -> bool:
+    """Returns whether a possible move is below `TINY`."""
+    n, lossy = len(initial), False
     for i in range(n):
         for j in range(n):
             vectors[(TRANSITION * n + i) * n + j] = transition[i, j]
             vectors[(RESTART * n + i) * n + j] = initial[j]
             vectors[(IDENTITY * n + i) * n + j] = 1.0 if i == j else 0.0
             vectors[(END * n + i) * n + j] = 1 / n
-    for at in range(GIVEN_MATRICES * n * n * in_logs):
-        vectors[at] = math.log(vectors[at])
+    for at in range(GIVEN_MATRICES * n * n):
+        lossy |= 0 < vectors[at] < TINY
+        if in_logs:
+            vectors[at] = math.log(vectors[at])
+    return lossy
 
 
-@kernel
+@inner_kernel
 def _fill_emissions(emissions: Floats, peaks: Floats, log_emission: Floats, in_logs: int) -> bool:
     """Each row relative to its peak. Returns whether a possible emission is below `TINY`."""
     rows, n = log_emission.shape
@@ -109,7 +125,7 @@ def _fill_emissions(emissions: Floats, peaks: Floats, log_emission: Floats, in_l
     return lossy
 
 
-@kernel
+@inner_kernel
 def _run_scaled(
     program: Program,
     vectors: Floats,
@@ -120,11 +136,9 @@ def _run_scaled(
     states: tuple[int, ...],
     lossy: bool,
 ) -> float:
-    """The run in probabilities, or NaN where it cannot be trusted. Unsigned offsets spare Numba's wraparound."""
+    """As `run_two_states`, for any other number. Unsigned offsets spare Numba's wraparound."""
     n = uint64(len(states) if len(states) > 0 else n_states)
     given = uint64(GIVEN_MATRICES) * n
-    for at in range(given * n):
-        lossy |= 0 < vectors[at] < TINY
     # Only links of the chain may be rescaled: a matrix's vectors must share one scale.
     first_link = len(program) - 1
     while first_link > 0 and program[first_link, 0] == GIVEN_MATRICES * n_states + first_link - 1:
@@ -139,7 +153,7 @@ def _run_scaled(
         )
         target = (given + uint64(line)) * n
         if source >= target or matrix + n * n > target or row >= uint64(len(emissions)):
-            raise ValueError("The program was made for another table or number of states.")
+            raise ValueError(MISMATCH)
         mass = 0.0
         for j in range(n):
             value = 0.0
@@ -160,7 +174,6 @@ def _run_scaled(
         mass += vectors[last + j]
     if mass == 0:
         return -math.inf
-    # `counts` holds derivatives by each vector, until the end.
     for j in range(n):
         counts[last + j] = 1 / mass
     for line in range(len(program) - 1, -1, -1):
@@ -181,24 +194,25 @@ def _run_scaled(
                 counts[matrix + i * n + j] += weight * counts[target + j]
             counts[source + i] += emission * ahead
             emitted[row + i] += weight * ahead
-    check = 0.0
-    for at in range(given * n):
-        counts[at] *= vectors[at]
-        check += counts[at]
-    # The derivative by a state that cannot be reached may have overflowed.
-    return math.log(mass) - rescalings * math.log(_RESCALE) if check < math.inf else math.nan
+    return math.log(mass) - rescalings * math.log(_RESCALE)
 
 
-@kernel
+@inner_kernel
+def _offsets(program: Program, vector: int, n: int, span: int) -> tuple[int, int, int]:
+    line = vector // span
+    return (program[line, 0] + vector % span) * n, program[line, 1] * n, program[line, 2] * n
+
+
+@inner_kernel
 def _run_in_logs(
-    program: Program, vectors: Floats, emissions: Floats, counts: Floats, emitted: Floats, n: int
+    program: Program, vectors: Floats, emissions: Floats, counts: Floats, emitted: Floats, n: int, span: int
 ) -> float:
     given = GIVEN_MATRICES * n
-    for line in range(len(program)):
-        source, row, matrix = program[line, 0] * n, program[line, 1] * n, program[line, 2] * n
-        target = (given + line) * n
+    for vector in range(len(program) * span):
+        source, row, matrix = _offsets(program, vector, n, span)
+        target = (given + vector) * n
         if source >= target or matrix + n * n > target or row >= len(emissions):
-            raise ValueError("The program was made for another table or number of states.")
+            raise ValueError(MISMATCH)
         for j in range(n):
             peak, mass = -math.inf, 0.0
             for i in range(n):
@@ -215,9 +229,9 @@ def _run_in_logs(
         return total
     for j in range(n):
         counts[last + j] = 1 / n
-    for line in range(len(program) - 1, -1, -1):
-        source, row, matrix = program[line, 0] * n, program[line, 1] * n, program[line, 2] * n
-        target = (given + line) * n
+    for vector in range(len(program) * span - 1, -1, -1):
+        source, row, matrix = _offsets(program, vector, n, span)
+        target = (given + vector) * n
         for j in range(n):
             if counts[target + j] > 0:
                 for i in range(n):

@@ -6,6 +6,8 @@ A program fills a list of vectors over the states. An instruction `(source, emis
 
 so a matrix is S vectors in a row. Stretches that recur, and the powers for long gaps, become matrices
 that are built once. The last vector sums to the likelihood. See docs/formulas/filter.md.
+
+With two states a matrix costs no more than a vector, so each instruction does both vectors from `source` on.
 """
 
 from collections.abc import Callable
@@ -25,10 +27,16 @@ GIVEN_MATRICES = 4
 # Emission 0 is all ones, and emission k + 1 is row k of the table.
 _NO_EMISSION = 0
 
+TINY = 1e-100
+"""A product of three numbers above this cannot underflow."""
+
+MISMATCH = "The program was made for another table or number of states."
+
+type Program = NDArray[np.int32]
 type Rule = tuple[int, int, int]
 
 
-def compress(index: ArrayLike, gap: ArrayLike | None, n_states: int) -> NDArray[np.int32]:
+def compress(index: ArrayLike, gap: ArrayLike | None, n_states: int) -> Program:
     """The program `[instruction, 3]` for a sequence.
 
     Args:
@@ -41,22 +49,36 @@ def compress(index: ArrayLike, gap: ArrayLike | None, n_states: int) -> NDArray[
     gaps, which = np.unique(gap[1:], return_inverse=True)
     moves = np.array([*map(_matrix_for_gap(rules), gaps.tolist()), END])
     emission, matrix = index + 1, moves[np.append(which, -1)[: len(index)]]
-    # A rule costs as much as `n_states` links of the chain, and saves one link each time it is used.
-    emission, matrix = _merge_recurring_pairs(emission, matrix, rules, least_uses=n_states + 1)
+    # A rule saves one instruction each time that it is used.
+    rule_cost = n_states // vectors_per_instruction(n_states)
+    emission, matrix = _merge_recurring_pairs(emission, matrix, rules, least_uses=rule_cost + 1)
+    # Where rules cost what links do, a balanced tree lets the processor overlap its instructions.
+    while rule_cost == 1 and len(emission) > 1:
+        at = np.arange(0, len(emission) - 1, 2)
+        emission, matrix = _merge(emission, matrix, rules, at, np.arange(len(at)), at)
 
-    left, between, right = np.repeat(np.array(rules, np.int64).reshape(-1, 3), n_states, axis=0).T
-    products = np.stack([left * n_states + np.arange(len(left)) % n_states, between, right * n_states], 1)
-    source = (GIVEN_MATRICES + len(rules)) * n_states - 1 + np.arange(len(emission))
-    source[:1] = RESTART * n_states
-    return np.concatenate([products, np.stack([source, emission, matrix * n_states], 1)]).astype(np.int32)
+    left, between, right = np.repeat(np.array(rules, np.int64).reshape(-1, 3), rule_cost, axis=0).T
+    products = np.stack([left * n_states + np.arange(len(left)) % rule_cost, between, right * n_states], 1)
+    return np.concatenate([products, _links(emission, matrix, len(rules), n_states, np)]).astype(np.int32)
 
 
 def plain_program(index: Any, gap: Any, n_states: int, arrays: Any) -> Any:
     """The uncompressed program for gaps of 1 and `NEW_TRIP`, in the array library `arrays`."""
-    step = arrays.arange(index.shape[0])
-    source = arrays.where(step > 0, GIVEN_MATRICES * n_states - 1 + step, RESTART * n_states)
     matrix = arrays.concatenate([arrays.where(gap[1:] < 0, RESTART, TRANSITION), [END]])
-    return arrays.stack([source, index + 1, matrix * n_states], axis=1)
+    return _links(index + 1, matrix, 0, n_states, arrays)
+
+
+def vectors_per_instruction(n_states: int) -> int:
+    return 2 if n_states == 2 else 1
+
+
+def _links(emission: Any, matrix: Any, n_rules: int, n_states: int, arrays: Any) -> Any:
+    """Instructions that start a trip, and each go on from the one before."""
+    link = arrays.arange(emission.shape[0])
+    before = (GIVEN_MATRICES + n_rules) * n_states + (link - 1) * vectors_per_instruction(n_states)
+    return arrays.stack(
+        [arrays.where(link > 0, before, RESTART * n_states), emission, matrix * n_states], axis=1
+    )
 
 
 def _matrix_for_gap(rules: list[Rule]) -> Callable[[int], int]:
@@ -88,14 +110,18 @@ def _merge_recurring_pairs(
         if wanted == least_uses and len(at) <= len(emission) // 200:
             break
         _, first, rule = np.unique(pairs[at], return_index=True, return_inverse=True)
-        first = at[first]
-        new_rules = zip(
-            matrix[first].tolist(), emission[first + 1].tolist(), matrix[first + 1].tolist(), strict=True
-        )
-        matrix[at] = GIVEN_MATRICES + len(rules) + rule
-        rules.extend(new_rules)
-        emission, matrix = np.delete(emission, at + 1), np.delete(matrix, at + 1)
+        emission, matrix = _merge(emission, matrix, rules, at, rule, at[first])
     return emission, matrix
+
+
+def _merge(
+    emission: Ints, matrix: Ints, rules: list[Rule], at: Ints, rule: Ints, first: Ints
+) -> tuple[Ints, Ints]:
+    """Join each link `at` to the next by its new `rule`. Each new rule occurs at its place in `first`."""
+    parts = matrix[first].tolist(), emission[first + 1].tolist(), matrix[first + 1].tolist()
+    matrix[at] = GIVEN_MATRICES + len(rules) + rule
+    rules.extend(zip(*parts, strict=True))
+    return np.delete(emission, at + 1), np.delete(matrix, at + 1)
 
 
 def _codes(first: Ints, second: Ints) -> Ints:

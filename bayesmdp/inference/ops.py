@@ -16,7 +16,8 @@ from pytensor.link.numba.dispatch.basic import (
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.filtering.hidden import sample_states
-from bayesmdp.filtering.likelihood import Program, likelihood_and_gradient, unrolled
+from bayesmdp.filtering.likelihood import likelihood_and_gradient, unrolled
+from bayesmdp.filtering.program import Program
 from bayesmdp.filtering.steps import UNSEEN
 from bayesmdp.inference.storage import LIKELIHOOD_SOURCES, source_digest
 

@@ -8,8 +8,8 @@ from bayesmdp.filtering.program import compress
 from bayesmdp.filtering.steps import NEW_TRIP
 from tests.filtering.enumeration import all_paths, random_model
 
-# Two states run the unrolled kernel, and nine the general one.
-SIZES = [2, 9]
+# Two states have a kernel of their own, three the unrolled one, and nine the general one.
+SIZES = [2, 3, 9]
 
 
 def run(initial, transition, log_emission, index, gap=None):
@@ -41,7 +41,7 @@ def test_compressed_sequences_agree_with_the_filter_and_finite_differences(seed,
 
 def test_recurring_stretches_and_long_gaps_take_few_instructions():
     assert len(compress(np.random.default_rng(0).integers(2, size=100_000), None, 2)) < 20_000
-    assert len(compress([0, 0], [NEW_TRIP, 2**40], 2)) == 2 + 2 * 40
+    assert len(compress([0, 0], [NEW_TRIP, 2**40], 2)) <= 2 + 40 + 1
 
 
 def test_nothing_underflows():

@@ -2,6 +2,6 @@
 
 import sys
 
-from bayesmdp.cli import main
+from bayesmdp.cli import run
 
-sys.exit(main())
+sys.exit(run())

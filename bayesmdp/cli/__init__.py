@@ -1,5 +1,6 @@
 """The `bayesmdp` command. Each command imports what it needs when it runs, so that the others start at once."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -49,3 +50,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout = None  # The reader has gone, as with `| head`, so there is nothing to flush at exit.
             return 141
     return 0
+
+
+def run() -> int:
+    """`main` as a whole process. Most objects are the libraries' own, and collecting among them costs seconds."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status

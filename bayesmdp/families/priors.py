@@ -5,35 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.calls import parsed_call
 from bayesmdp.core.errors import InputError, number, positive
-
-
-class _Form(NamedTuple):
-    """A distribution: PyMC's names for its parameters, and SciPy's name and arguments for the same."""
-
-    parameters: tuple[str, ...]
-    scipy_name: str
-    scipy_arguments: Callable[..., tuple[float, ...]]
-    support: tuple[float, float] = (0, math.inf)
-
-
-_ANY = (-math.inf, math.inf)
-_FORMS = {
-    "Beta": _Form(("alpha", "beta"), "beta", lambda alpha, beta: (alpha, beta), (0, 1)),
-    "Exponential": _Form(("lam",), "expon", lambda lam: (0, 1 / lam)),
-    "Gamma": _Form(("alpha", "beta"), "gamma", lambda alpha, beta: (alpha, 0, 1 / beta)),
-    "HalfNormal": _Form(("sigma",), "halfnorm", lambda sigma: (0, sigma)),
-    "InverseGamma": _Form(("alpha", "beta"), "invgamma", lambda alpha, beta: (alpha, 0, beta)),
-    "LogNormal": _Form(("mu", "sigma"), "lognorm", lambda mu, sigma: (sigma, 0, math.exp(mu))),
-    "Normal": _Form(("mu", "sigma"), "norm", lambda mu, sigma: (mu, sigma), _ANY),
-    "Uniform": _Form(("lower", "upper"), "uniform", lambda lower, upper: (lower, upper - lower), _ANY),
-}
+from bayesmdp.families.prior_forms import FORMS
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -50,9 +29,9 @@ class Prior:
     upper: float
 
     def __init__(self, distribution: str, /, *values: float, **named: float) -> None:
-        if distribution not in _FORMS:
-            raise InputError(f"There is no prior {distribution!r}. Choose from {', '.join(_FORMS)}.")
-        form = _FORMS[distribution]
+        if distribution not in FORMS:
+            raise InputError(f"There is no prior {distribution!r}. Choose from {', '.join(FORMS)}.")
+        form = FORMS[distribution]
         given = dict(zip(form.parameters, values, strict=False)) | named
         if len(given) != len(values) + len(named) or given.keys() - {"lower", "upper"} != {
             *form.parameters
@@ -74,13 +53,13 @@ class Prior:
         self.__dict__.update(distribution=distribution, values=values, lower=lower, upper=upper)
 
     def __repr__(self) -> str:
-        named = dict(zip(_FORMS[self.distribution].parameters, self.values, strict=True)) | self._truncation
+        named = dict(zip(FORMS[self.distribution].parameters, self.values, strict=True)) | self._truncation
         return f"{self.distribution}({', '.join(f'{name}={value:.15g}' for name, value in named.items())})"
 
     @property
     def _truncation(self) -> dict[str, float]:
         ends = zip(
-            ("lower", "upper"), (self.lower, self.upper), _FORMS[self.distribution].support, strict=True
+            ("lower", "upper"), (self.lower, self.upper), FORMS[self.distribution].support, strict=True
         )
         return {} if self.distribution == "Uniform" else {name: end for name, end, own in ends if end != own}
 
@@ -95,7 +74,7 @@ class Prior:
 
     def within(self, lower: float, upper: float) -> Prior:
         """This prior, truncated to the values that a parameter can take."""
-        named = dict(zip(_FORMS[self.distribution].parameters, self.values, strict=True))
+        named = dict(zip(FORMS[self.distribution].parameters, self.values, strict=True))
         ends = {"lower": max(lower, self.lower), "upper": min(upper, self.upper)}
         return Prior(self.distribution, **named | {k: end for k, end in ends.items() if math.isfinite(end)})
 
@@ -104,7 +83,7 @@ class Prior:
         import pymc as pm
 
         numbers = self.numbers if numbers is None else numbers
-        names = (*_FORMS[self.distribution].parameters, *self._truncation)
+        names = (*FORMS[self.distribution].parameters, *self._truncation)
         named = {name: numbers[position] for position, name in enumerate(names)}
         bounds = {name: named.pop(name) for name in self._truncation}
         if not bounds:
@@ -113,17 +92,13 @@ class Prior:
 
     def log_density(self, values: Floats) -> Floats:
         """The log-density of values within the bounds, up to a constant."""
-        return self._scipy().logpdf(values)
+        return FORMS[self.distribution].log_density(values, *self.values)
 
     def draw(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
-        frozen = self._scipy()
-        return frozen.ppf(rng.uniform(frozen.cdf(self.lower), frozen.cdf(self.upper), size))
-
-    def _scipy(self) -> Any:
-        from scipy import stats
-
-        form = _FORMS[self.distribution]
-        return getattr(stats, form.scipy_name)(*form.scipy_arguments(*self.values))
+        form = FORMS[self.distribution]
+        with np.errstate(divide="ignore", over="ignore"):
+            least, most = form.cdf(np.array([self.lower, self.upper], dtype=float), *self.values)
+            return form.quantile(rng.uniform(least, most, size), *self.values)
 
 
 def as_priors(given: Mapping[str, object]) -> dict[str, Prior]:
@@ -163,5 +138,5 @@ def _from_pymc(dist: Any) -> Prior:
     }
     node: Any = getattr(dist, "owner", None)
     if node is None or getattr(node.op, "name", None) not in from_node or dist.ndim:
-        raise InputError(f"{dist!r} is not one of {', '.join(_FORMS)}. Write it like 'Beta(20, 2)'.")
+        raise InputError(f"{dist!r} is not one of {', '.join(FORMS)}. Write it like 'Beta(20, 2)'.")
     return from_node[node.op.name](*(float(value.eval()) for value in node.op.dist_params(node)))

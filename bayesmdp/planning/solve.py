@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any, overload
 
+from bayesmdp.core.display import in_words
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.seeds import Seed
 from bayesmdp.problems import MDP, POMDP, Ensemble
@@ -13,6 +14,14 @@ from bayesmdp.problems import MDP, POMDP, Ensemble
 if TYPE_CHECKING:
     from bayesmdp.planning.mdp.solution import MDPSolution
     from bayesmdp.planning.pomdp.solution import POMDPSolution
+
+_OPTIONS = {
+    "an MDP": ("method", "criterion", "terminal_value", "max_iterations"),
+    "a POMDP": ("method", "effort", "memory_limit"),
+    "an ensemble of MDPs": ("policy", "criterion", "terminal_value", "representatives"),
+    "an ensemble of POMDPs": ("representatives", "effort", "memory_limit"),
+    "each POMDP": ("effort", "memory_limit"),
+}
 
 
 @overload
@@ -49,15 +58,22 @@ def solve(
     if isinstance(problem, MDP):
         from bayesmdp.planning.mdp.solve import solve_mdp as solver
 
-        seed = None  # Nothing here is random.
+        kind, seed = "an MDP", None
     elif isinstance(problem, POMDP):
         from bayesmdp.planning.pomdp.solve import solve_pomdp as solver
+
+        kind = "a POMDP"
     elif not isinstance(problem, Ensemble):
         raise InputError(f"solve needs an MDP, a POMDP or an Ensemble, not a {type(problem).__name__}.")
     elif problem.observation is None:
         from bayesmdp.planning.posterior.mdp import solve_mdp_ensemble as solver
+
+        kind = "an ensemble of MDPs"
     else:
         from bayesmdp.planning.posterior.pomdp import solve_pomdp_ensemble as solver
+
+        kind = "an ensemble of POMDPs"
+    _check_options(options, kind)
     return _call(solver, problem, horizon=horizon, tol=tol, time_limit=time_limit, seed=seed, **options)
 
 
@@ -81,9 +97,12 @@ def solve_each(
     if ensemble.observation is None:
         from bayesmdp.planning.mdp.each import solve_each_mdp as solver
 
-        seed = None
+        kind, seed = "an MDP", None
     else:
         from bayesmdp.planning.pomdp.each import solve_each_pomdp as solver
+
+        kind = "each POMDP"
+    _check_options(options, kind)
     return _call(
         solver,
         ensemble,
@@ -97,13 +116,10 @@ def solve_each(
 
 
 def _call(solver: Callable[..., Any], problem: MDP | POMDP | Ensemble, **options: Any) -> Any:
-    """Leave None to the solver's own default, and refuse an option that belongs to another kind of problem."""
-    options = {name: value for name, value in options.items() if value is not None}
-    try:
-        return solver(problem, **options)
-    except TypeError as error:
-        if unknown := [name for name in options if f"unexpected keyword argument {name!r}" in str(error)]:
-            raise InputError(
-                f"The solver for this {type(problem).__name__} has no option {unknown[0]!r}."
-            ) from None
-        raise
+    """Leave None to the solver's own default."""
+    return solver(problem, **{name: value for name, value in options.items() if value is not None})
+
+
+def _check_options(options: Mapping[str, Any], kind: str) -> None:
+    if unknown := [name for name in options if name not in _OPTIONS[kind] and options[name] is not None]:
+        raise InputError(f"Solving {kind} has no option {unknown[0]!r}. It has {in_words(_OPTIONS[kind])}.")

@@ -22,10 +22,13 @@ def read(given):
 
 
 @pytest.mark.parametrize("text", WRITTEN)
-def test_scipy_and_pymc_mean_the_same_distribution(text):
+def test_densities_and_draws_are_those_of_pymc(text):
     prior, points = read(text), np.array([0.2, 0.5, 0.9])
     difference = prior.log_density(points) - pm.logp(prior.dist(), points).eval(mode="FAST_COMPILE")
     assert np.ptp(difference) < 1e-9
+    chances = np.exp(pm.logcdf(prior.dist(), points).eval(mode="FAST_COMPILE"))
+    draws = prior.draw(np.random.default_rng(1), (20_000, 1))
+    np.testing.assert_allclose((draws < points).mean(axis=0), chances, atol=0.012)
 
 
 @pytest.mark.parametrize("text", WRITTEN)

@@ -65,7 +65,7 @@ class StockAdvisor(Advisor):
 
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Advice:
         """Take the rows of a file or DataFrame. Years that the fit already holds are passed over."""
-        records = self._family.read(source, columns, **reading)
+        records = self._fit.read(source, columns, **reading)
         names = [name for name in self._series.names if name in records.table]
         series = Series.checked(records.table, names, records.source, open_ended=True)
         rows = pd.DataFrame(series.index, series.years, names).assign(catch=series.catch)

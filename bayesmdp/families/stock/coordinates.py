@@ -39,22 +39,24 @@ _DRAWDOWN = 0.5
 
 
 def coordinates(
-    priors: Mapping[str, Prior], shape: float | None, series: Series
+    priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series
 ) -> tuple[list[str], dict[str, Floats]]:
     """A label for each estimated parameter, and the data that place it. docs/formulas/stock.md explains them.
 
-    Before they are bent to stay within `ends[2, parameter]`, the parameters' logs are
-    `centre + mixing @ free + by_size * log_size`. `weights[6, parameter]` give their priors.
+    Before they are bent to stay within their priors' ends, the parameters' logs are
+    `centre + mixing @ free + by_size * log_size`, where `log_size` depends on the entries of `free` for r and K.
     """
     count = len(series.names)
-    names = [name for name in SCALARS if name in priors] + [name for name in BY_INDEX for _ in range(count)]
+    slots = [*SCALARS, *(name for name in BY_INDEX for _ in range(count))]
+    estimated = [slot for slot, name in enumerate(slots) if name in priors]
+    names = [slots[slot] for slot in estimated]
     labels = names[: -2 * count] + [f"{name}[{index}]" for name in BY_INDEX for index in series.names]
     capacity, q = 1, slice(-2 * count, -count)
 
     # The catches bound from below, and sharply, what the stock can supply in a year: its MSY and a drawdown.
     catch = series.catch / series.catch.max()
     heavy_years, usual_catch = catch.sum() ** 2 / (catch @ catch), catch @ series.catch / catch.sum()
-    msy_per_k = reference_points(_GUESSES["r"], 1, shape or _GUESSES["shape"])["msy"]
+    msy_per_k = reference_points(_GUESSES["r"], 1, fixed.get("shape", _GUESSES["shape"]))["msy"]
     centre = np.log([_GUESSES.get(name, 1) for name in names])
     centre[capacity] = np.log(usual_catch / msy_per_k)
     centre[q] = series.typical_log_index - centre[capacity] + np.log(1.5)
@@ -63,14 +65,14 @@ def coordinates(
     mixing, by_size = np.eye(len(names)), np.zeros(len(names))
     mixing[capacity, capacity], by_size[capacity], by_size[q] = 0, 1, -1
     mixing[q, q][:, series.seen.sum(axis=0).argmax()] = 1
-    if shape is None:
+    if "shape" in priors:
         mixing[:, names.index("shape")] += 0.5 * by_size
+
     own = [priors[name] for name in names]
+    ends = np.log(np.clip([(prior.lower, prior.upper) for prior in own], 1e-300, 1e300))
+    weights = [_WEIGHTS[prior.distribution](*prior.values) for prior in own]
     return labels, {
-        "centre": centre,
-        "mixing": mixing,
-        "by_size": by_size,
+        "placing": np.column_stack([estimated, centre, ends, by_size, weights, mixing]),
         "drawdown": _DRAWDOWN / heavy_years / msy_per_k,
-        "ends": np.log(np.clip([[p.lower for p in own], [p.upper for p in own]], 1e-300, 1e300)),
-        "weights": np.array([_WEIGHTS[p.distribution](*p.values) for p in own], float).T,
+        "fixed": np.log([fixed.get(name, 1) for name in slots]),
     }

@@ -1,7 +1,7 @@
-"""How a stock grows, written once for the likelihood, the simulator and the planner.
+"""How a stock grows, for the simulator, the planner and the reference points.
 
 In a year: the index measures the biomass, the stock grows, the catch is taken, and process error multiplies
-what is left. The functions of logs and shapes take NumPy arrays and PyTensor variables alike.
+what is left. density.py holds the same step with its gradient, and a test shows that the two agree.
 """
 
 from __future__ import annotations

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from bayesmdp.core.display import in_words
+from bayesmdp.core.display import in_words, show
 from bayesmdp.core.errors import InputError, number, positive
-from bayesmdp.core.seeds import Seed
+from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.families.family import Family, Parameters
 from bayesmdp.families.priors import Prior
 from bayesmdp.families.stock import imagined, status
@@ -20,6 +20,7 @@ from bayesmdp.families.stock.harvest import Harvest, harvest_problems
 from bayesmdp.families.stock.rules import ConstantCatch, parsed_rule
 from bayesmdp.families.stock.series import Series
 from bayesmdp.families.stock.tuning import tuned_rules
+from bayesmdp.records.cells import header_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from bayesmdp.families.advice import Advisor
     from bayesmdp.families.checks.check import Check
     from bayesmdp.families.fit import Fit
+    from bayesmdp.inference.posterior import Posterior
     from bayesmdp.inference.recipe import Recipe
     from bayesmdp.policies.policy import Policy
     from bayesmdp.problems import Ensemble, Problem
@@ -98,7 +100,7 @@ class Stock(Family):
                 raise InputError(
                     f'indices must list columns, as in ["index", "survey"], not {self.indices!r}.'
                 )
-            names = dict.fromkeys(str(name).strip().lower() for name in self.indices)
+            names = dict.fromkeys(header_key(str(name)) for name in self.indices)
             object.__setattr__(self, "indices", tuple(names))
 
     @property
@@ -139,12 +141,14 @@ class Stock(Family):
 
     def model_data(self, records: Records) -> tuple[dict[str, np.ndarray], dict[str, Sequence[Any]]]:
         series = self.series(records)
-        year, index = np.nonzero(series.seen)
-        labels, placing = coordinates(self.priors, self.fixed.get("shape"), series)
-        values = {"log_index": np.log(series.index[year, index]), "value_year": year, "value_index": index}
-        data = {**self.fixed, **placing, **values, "catch": series.catch}
+        labels, data = coordinates(self.priors, self.fixed, series)
+        data |= {
+            "catch": series.catch,
+            "log_index": np.log(series.index[series.seen]),
+            "places": np.argwhere(series.seen),
+        }
         coords = {"year": series.all_years.tolist(), "index": series.names, "parameter": labels}
-        return {name: np.asarray(values) for name, values in data.items()}, coords
+        return {name: np.array(values, order="C") for name, values in data.items()}, coords
 
     def build(self, data: Mapping[str, Any]) -> None:
         from bayesmdp.families.stock.model import build_stock
@@ -162,6 +166,16 @@ class Stock(Family):
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         # A low process variance narrows the posterior of K, and only small steps fit there.
         return {"target_accept": 0.95, "low_rank": True}
+
+    def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:
+        if (most := self.priors["K"].draw(generator(0), 2000).max()) < (
+            catch := records.table["catch"].max()
+        ):
+            raise InputError(
+                f"The prior for K all but rules out a stock above {show(most)}, yet one year's catch is "
+                f"{show(catch)}. Give it in the catches' units."
+            )
+        return super().sample(records, seed, **sampler)
 
     def draw_prior(self, records: Records, draws: int, seed: Seed = None) -> Parameters:
         return imagined.prior_draws(self, self.series(records), draws, seed)

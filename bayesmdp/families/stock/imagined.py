@@ -68,15 +68,19 @@ def simulated_records(stock: Stocks, years: int, catch: Any, seed: Seed) -> Reco
 
 def prior_draws(family: Stock, series: Series, draws: int, seed: Seed) -> Parameters:
     """Draws of the priors and the process error, less those whose stock could not have given the catches."""
-    rng, batches = generator(seed), []
-    for _ in range(_MOST_ROUNDS):
+    rng, batches, found = generator(seed), [], 0
+    while found < draws and len(batches) < _MOST_ROUNDS:
         batches.append(_survivors(family, series, max(2 * draws, 200), rng))
-        if sum(len(batch["r"]) for batch in batches) >= draws:
-            return {name: np.concatenate([batch[name] for batch in batches])[:draws] for name in batches[0]}
-    raise InputError(
-        "Under these priors the stock can almost never supply the recorded catches. "
-        "Check that the prior for K is in the catches' units."
-    )
+        found += len(batches[-1]["r"])
+    if not found:
+        raise InputError(
+            "Under these priors the stock can almost never supply the recorded catches. "
+            "Check that the prior for K is in the catches' units."
+        )
+    # Where survivors are rare, they are repeated.
+    return {
+        name: np.concatenate([one[name] for one in batches])[np.arange(draws) % found] for name in batches[0]
+    }
 
 
 def _survivors(family: Stock, series: Series, count: int, rng: np.random.Generator) -> dict[str, Floats]:

@@ -2,91 +2,86 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.gradient import disconnected_type
+from pytensor.graph import Apply, Op
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
 from bayesmdp.families.stock.coordinates import BY_INDEX, SCALARS
-from bayesmdp.families.stock.dynamics import growth_factor, summaries
-from bayesmdp.families.stock.ops import Unfold
+from bayesmdp.families.stock.density import log_posterior
+from bayesmdp.families.stock.dynamics import summaries
+from bayesmdp.inference.storage import source_digest
 
 if TYPE_CHECKING:
     from bayesmdp.families.stock.family import Stock
 
-# How sharply a parameter's log bends as it nears an end of its prior.
-_BEND = 5.0
-# The supply moves slowly where it barely covers the catches, and faster above.
-_LOW_SLOPE, _MORE_SLOPE = 0.04, 0.46
+_DATA = ("placing", "drawdown", "fixed", "catch", "log_index", "places")
 
 
 def build_stock(family: Stock, data: Mapping[str, Any]) -> None:
-    """Add the stock's variables to the current model."""
-    log_values = _log_parameters(data)
-    scalars = [name for name in SCALARS if name in family.priors]
-    log = {name: log_values[at] for at, name in enumerate(scalars)}
-    count = (log_values.shape[0] - len(scalars)) // 2
-    if family.has_several_indices:
-        log |= {"q": log_values[len(scalars) : -count], "observation_variance": log_values[-count:]}
-    else:
-        log |= dict(zip(BY_INDEX, (log_values[-2], log_values[-1]), strict=True))
-    values = {
-        name: pm.Deterministic(name, pt.exp(x), dims="index" if x.ndim else None) for name, x in log.items()
-    }
-    values |= {name: data[name] for name in family.fixed}
-    r, capacity, process_variance, start, shape = (values[name] for name in SCALARS)
+    """Add the stock's variables to the current model. The sampler moves `free` and `noise`."""
+    moved = pm.Flat("free", dims="parameter"), pm.Flat("noise", dims="year")
+    density, _, _, logs, depletion = _LogPosterior()(*moved, *(data[name] for name in _DATA))
+    pm.Potential("density", density)
 
-    year, index = data["value_year"], data["value_index"]
-    log_scale, log_variance = (
-        x[index] if x.ndim else x for x in (log["q"] + log["K"], log["observation_variance"])
+    values = pt.exp(logs)
+    named = {name: values[slot] for slot, name in enumerate(SCALARS)}
+    by_index = (
+        values[len(SCALARS) :].reshape((2, -1)) if family.has_several_indices else values[len(SCALARS) :]
     )
-    take, level = data["catch"] / capacity, data["log_index"] - log_scale
-    weight = pt.broadcast_to(pt.exp(-log_variance), year.shape)
-    rates = pt.stack([r, shape - 1, pt.log(start), process_variance])
-    log_depletion, log_jacobian, _ = Unfold()(pm.Flat("noise", dims="year"), rates, take, level, weight, year)
-
-    # A catch that the grown stock cannot supply leaves nothing, so no later biomass is possible.
-    before = log_depletion[:-1]
-    left = pt.exp(before) * growth_factor(before, r, shape) - take
-    process = _log_normal(log_depletion[1:] - pt.log(left), log["process_variance"])
-    first = _log_normal(log_depletion[0] - pt.log(start), log["process_variance"])
-    pm.Potential("process", first + pt.switch(left > 0, process, -np.inf).sum() + log_jacobian)
-    pm.Potential("indices", _log_normal(level - log_depletion[year], log_variance).sum())
-
-    biomass = pm.Deterministic("biomass", capacity * pt.exp(log_depletion), dims="year")
-    for name, value in summaries(r, capacity, shape, data["catch"][-1], biomass[-2], biomass[-1]).items():
+    named |= {name: by_index[row] for row, name in enumerate(BY_INDEX)}
+    for name in family.priors:
+        pm.Deterministic(name, named[name], dims="index" if named[name].ndim else None)
+    biomass = pm.Deterministic("biomass", named["K"] * depletion, dims="year")
+    last_year = data["catch"][-1], biomass[-2], biomass[-1]
+    for name, value in summaries(named["r"], named["K"], named["shape"], *last_year).items():
         pm.Deterministic(name, value)
 
 
-def _log_normal(error: Any, log_variance: Any) -> Any:
-    return -(error**2 * pt.exp(-log_variance) + log_variance) / 2
+class _LogPosterior(Op):
+    """Takes and gives what `log_posterior` does. Only the density has a gradient."""
+
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(
+            self, [pt.as_tensor(x) for x in inputs], [pt.dscalar(), *(pt.dvector() for _ in range(4))]
+        )
+
+    def perform(self, node: Apply, inputs: Sequence[Any], outputs: list[list[Any]]) -> None:
+        free, noise, placing, drawdown, *data = inputs
+        for output, result in zip(
+            outputs, log_posterior(free, noise, placing, float(drawdown), *data), strict=True
+        ):
+            output[0] = np.asarray(result)
+
+    def infer_shape(self, *arguments: Any) -> list[Any]:
+        free, noise, _, _, fixed = arguments[-1][:5]
+        return [(), free, noise, fixed, noise]
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[True, False, False, True, True]] * 2 + [[False] * 5] * len(_DATA)
+
+    def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
+        if any(cotangent.type != disconnected_type for cotangent in cotangents[1:]):
+            raise NotImplementedError(
+                "A stock's parameters and biomass have no gradient. Its log density has."
+            )
+        return [cotangents[0] * outputs[1], cotangents[0] * outputs[2], *(disconnected_type() for _ in _DATA)]
 
 
-def _log_parameters(data: Mapping[str, Any]) -> Any:
-    """The logs of the estimated parameters, with their priors. coordinates.py describes the data."""
-    free, centre, ends, weights = (
-        pm.Flat("free", dims="parameter"),
-        data["centre"],
-        data["ends"],
-        data["weights"],
-    )
-    r_factor = pt.exp(_bent(centre[0] + free[0], ends[0, 0], ends[1, 0])[0] - centre[0])
-    log_supply = _LOW_SLOPE * free[1] + _MORE_SLOPE * pt.softplus(free[1])
-    log_size = log_supply - pt.log(r_factor + data["drawdown"])
-    log_x, log_slope = _bent(
-        centre + (data["mixing"] * free).sum(axis=1) + data["by_size"] * log_size, ends[0], ends[1]
-    )
-    x = pt.exp(log_x)
-    terms = log_x, log_x**2, x, x**2, 1 / x, pt.log1p(-x * pt.neq(weights[5], 0))
-    log_prior = sum(weights[at] * term for at, term in enumerate(terms))
-    log_jacobian = (log_x + log_slope).sum() + pt.log(_LOW_SLOPE + _MORE_SLOPE * pt.sigmoid(free[1]))
-    pm.Potential("priors", log_prior.sum() + log_jacobian)
-    return log_x
+@register_funcify_default_op_cache_key(_LogPosterior)
+def _compile(op: _LogPosterior, **_: Any) -> tuple[Callable[..., Any], int]:
+    @numba_njit
+    def call(
+        free: Any, noise: Any, placing: Any, drawdown: Any, fixed: Any, catch: Any, index: Any, places: Any
+    ) -> Any:
+        found = log_posterior(free, noise, placing, drawdown.item(), fixed, catch, index, places)
+        return np.array(found[0]), found[1], found[2], found[3], found[4]
 
-
-def _bent(free: Any, lower: Any, upper: Any) -> tuple[Any, Any]:
-    """`free`, bent smoothly to stay between the ends, and the log of the slope up to a constant."""
-    below, above = pt.softplus(_BEND * (lower - free)), pt.softplus(_BEND * (free - upper))
-    return free + (below - above) / _BEND, -below - above
+    return call, int(source_digest("core", "families/stock"), 16)

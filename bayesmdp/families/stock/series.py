@@ -99,7 +99,7 @@ class Series:
 
 def index_columns(table: pd.DataFrame) -> list[str]:
     """The columns index, index_2 and so on, less those that are wholly blank."""
-    return [name for name in table if re.fullmatch(r"index[_ ]?\d*", name) and table[name].notna().any()]
+    return [name for name in table if re.fullmatch(r"index_?\d*", name) and table[name].notna().any()]
 
 
 def _listed(years: Ints) -> str:

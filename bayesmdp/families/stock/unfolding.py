@@ -8,191 +8,152 @@ so its approximations cost only speed, never accuracy. docs/formulas/stock.md de
 
 import math
 
-import numpy as np
+from bayesmdp.core.arrays import Floats
+from bayesmdp.core.kernels import bare_kernel, inner_kernel
 
-from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inner_kernel, kernel
+# r, the shape less one, the log of the initial depletion, and the process variance.
+type Rates = tuple[float, float, float, float]
 
+# The rows of the tape `[row, year]`. A row whose name starts with BY holds a gradient.
+TAKE, LEVEL, WEIGHT, PATH, DEPLETION, BY_TAKE, BY_LEVEL, BY_WEIGHT, BY_PATH = range(9)
+_MEAN, _VARIANCE, _FORECAST, _DOUBT, _SIZE, _FACTOR, _GUESS, _BY_MEAN, _BY_VARIANCE, _BY_FACTOR = range(9, 19)
+ROWS = 19
 # Far above K the growth factor turns negative. The model rules that out; the map only has to stay finite.
 _LEAST_FACTOR = 0.2
 
 
 @inner_kernel
-def _growth(x: float, r: float, power: float) -> tuple[float, float, float, float]:
-    """At log depletion `x`: the growth factor, the slope of its log, the surplus rate per `r`, exp(power x)."""
-    crowding = math.exp(power * x)
+def surplus_rate(x: float, depletion: float, power: float) -> tuple[float, float, float]:
+    """At log depletion `x`: the growth per unit of `r` and biomass, and its slopes by `x` and by `power`."""
+    crowding = depletion if power == 1 else 1.0 if power == 0 else math.exp(power * x)
     surplus = (1 - crowding) / power if abs(power) > 1e-6 else -x
-    factor = max(1 + r * surplus, _LEAST_FACTOR)
-    return factor, -r * crowding / factor, surplus, crowding
+    return surplus, -crowding, -(x * crowding + surplus) / power if abs(power) > 1e-4 else -x * x / 2
+
+
+@inner_kernel
+def _growth(x: float, depletion: float, rates: Rates) -> tuple:
+    """The growth factor and the slope of its log, and what their gradient needs."""
+    surplus, by_x, by_power = surplus_rate(x, depletion, rates[1])
+    factor = max(1 + rates[0] * surplus, _LEAST_FACTOR)
+    return factor, rates[0] * by_x / factor, surplus, by_x, by_power
 
 
 @inner_kernel
 def _growth_pullback(
-    x: float, growth: tuple, by_log: float, by_slope: float, rates: Floats, by: Floats
+    x: float, growth: tuple, by_log: float, by_slope: float, rates: Rates, by: Floats
 ) -> float:
     """The gradient by `x`, from those by the log factor and its slope. Adds those by `r` and `power` to `by`."""
-    factor, slope, surplus, crowding = growth
-    r, power = rates[0], rates[1]
+    factor, slope, surplus, by_x, by_power = growth
     by_log_slope = by_slope * slope
     by_factor = (by_log - by_log_slope) / factor if factor > _LEAST_FACTOR else 0.0
-    bend = -(x * crowding + surplus) / power if abs(power) > 1e-4 else -x * x / 2
-    by[0] += by_factor * surplus + by_log_slope / r
-    by[1] += by_factor * r * bend + by_log_slope * x
-    return by_log_slope * power - by_factor * r * crowding
+    by[0] += by_factor * surplus + by_log_slope / rates[0]
+    by[1] += by_factor * rates[0] * by_power + by_log_slope * x
+    return by_log_slope * rates[1] + by_factor * rates[0] * by_x
 
 
 @inner_kernel
-def _ahead(mean: float, variance: float, take: float, rates: Floats) -> tuple:
+def _ahead(tape: Floats, t: int, rates: Rates) -> tuple:
     """A year's growth and catch. What is left is `(left + root) / 2`, which is above zero for any catch."""
-    growth = _growth(mean, rates[0], rates[1])
-    grown = math.exp(mean) * growth[0]
-    spread = (grown * (1 + growth[1])) ** 2 * variance
-    left = grown - take
+    growth = _growth(tape[_MEAN, t], tape[_SIZE, t], rates)
+    grown = tape[_SIZE, t] * growth[0]
+    spread = (grown * (1 + growth[1])) ** 2 * tape[_VARIANCE, t]
+    left = grown - tape[TAKE, t]
     return growth, grown, spread, left, math.sqrt(left * left + spread)
 
 
 @inner_kernel
-def _behind(after: float, mean: float, variance: float, factor: float, take: float, rates: Floats) -> tuple:
-    """A year's log depletion given the next one's is `guess + pull * spread`, with variance `spread`."""
-    left = math.exp(after)
-    grown = left + take
-    guess = math.log(grown / factor)
-    growth = _growth(guess, rates[0], rates[1])
-    slope, miss = 1 + growth[1], math.log(factor / growth[0])
+def _behind(tape: Floats, t: int, rates: Rates) -> tuple:
+    """A year's log depletion given the next one's is its guess plus `pull * spread`, with variance `spread`."""
+    left, factor, known = tape[DEPLETION, t + 1], tape[_FACTOR, t], 1 / tape[_VARIANCE, t]
+    grown = left + tape[TAKE, t]
+    growth = _growth(tape[_GUESS, t], grown / factor, rates)
+    slope, miss = 1 + growth[1], 2 * (factor - growth[0]) / (factor + growth[0])
     precision = (grown / left) ** 2 / rates[3]
-    spread = 1 / (1 / variance + slope * slope * precision)
-    pull = (mean - guess) / variance + slope * miss * precision
-    return guess, pull, spread, growth, miss, precision, left, grown
+    pull = (tape[_MEAN, t] - tape[_GUESS, t]) * known + slope * miss * precision
+    return pull, 1 / (known + slope * slope * precision), growth, miss, precision
 
 
-@kernel
-def unfold(
-    noise: Floats, rates: Floats, take: Floats, level: Floats, weight: Floats, year: Ints
-) -> tuple[Floats, float, Floats]:
-    """The log depletion `[year + 1]`, the log of the map's Jacobian, and the filter for `unfold_pullback`.
+@bare_kernel
+def unfold(noise: Floats, rates: Rates, tape: Floats) -> float:
+    """Fill the tape's PATH, the log depletion, and its DEPLETION. Returns the log of the map's Jacobian.
 
-    Args:
-        noise: `[year + 1]`, what the sampler moves.
-        rates: `r`, the shape less one, the log of the initial depletion, and the process variance.
-        take: `[year]`, the catch as a share of K.
-        level: `[value]`, the log depletion that each index value points to.
-        weight: `[value]`, its precision.
-        year: `[value]`, the position of its year.
+    The tape holds TAKE, each catch as a share of K. Of the log depletions that a year's index values point to,
+    WEIGHT is the sum of their precisions, and LEVEL their sum weighted by those.
     """
-    last = len(take)
-    filtered, path = np.zeros((5, last + 1)), np.empty(last + 1)
-    mean, variance, forecast, doubt, factor = filtered[0], filtered[1], filtered[2], filtered[3], filtered[4]
-    for value in range(len(year)):
-        mean[year[value]] += weight[value] * level[value]
-        variance[year[value]] += weight[value]
-    forecast[0], doubt[0] = rates[2], rates[3]
+    last = len(noise) - 1
+    forecast, doubt = rates[2], rates[3]
     for t in range(last + 1):
-        variance[t] = 1 / (1 / doubt[t] + variance[t])
-        mean[t] = variance[t] * (forecast[t] / doubt[t] + mean[t])
+        tape[_FORECAST, t], tape[_DOUBT, t] = forecast, doubt
+        share = 1 / (1 + doubt * tape[WEIGHT, t])
+        tape[_MEAN, t], tape[_VARIANCE, t] = share * (forecast + doubt * tape[LEVEL, t]), share * doubt
         if t < last:
-            growth, _, spread, left, root = _ahead(mean[t], variance[t], take[t], rates)
-            factor[t] = growth[0]
-            forecast[t + 1], doubt[t + 1] = math.log((left + root) / 2), spread / root**2 + rates[3]
+            tape[_SIZE, t] = math.exp(tape[_MEAN, t])
+            growth, _, spread, left, root = _ahead(tape, t, rates)
+            tape[_FACTOR, t] = growth[0]
+            forecast, doubt = math.log((left + root) / 2), spread / (left * left + spread) + rates[3]
 
-    path[last] = mean[last] + math.sqrt(variance[last]) * noise[last]
-    log_jacobian = math.log(variance[last]) / 2
+    log_jacobian, jacobian = 0.0, math.sqrt(tape[_VARIANCE, last])
+    tape[PATH, last] = tape[_MEAN, last] + jacobian * noise[last]
+    tape[DEPLETION, last] = math.exp(tape[PATH, last])
     for t in range(last - 1, -1, -1):
-        guess, pull, spread = _behind(path[t + 1], mean[t], variance[t], factor[t], take[t], rates)[:3]
-        path[t] = guess + pull * spread + math.sqrt(spread) * noise[t]
-        log_jacobian += math.log(spread) / 2
-    return path, log_jacobian, filtered
+        tape[_GUESS, t] = math.log((tape[DEPLETION, t + 1] + tape[TAKE, t]) / tape[_FACTOR, t])
+        pull, spread = _behind(tape, t, rates)[:2]
+        tape[PATH, t] = tape[_GUESS, t] + pull * spread + math.sqrt(spread) * noise[t]
+        tape[DEPLETION, t] = math.exp(tape[PATH, t])
+        jacobian *= math.sqrt(spread)
+        if jacobian < 1e-100:
+            log_jacobian, jacobian = log_jacobian + math.log(jacobian), 1.0
+    return log_jacobian + math.log(jacobian)
 
 
-@kernel
-def unfold_pullback(
-    noise: Floats,
-    rates: Floats,
-    take: Floats,
-    level: Floats,
-    weight: Floats,
-    year: Ints,
-    path: Floats,
-    filtered: Floats,
-    by_path: Floats,
-    by_jacobian: float,
-) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """The gradients by the first five arguments of `unfold`, from those by its path and log Jacobian."""
-    by_rates, by_take, by_filtered = np.zeros(4), np.zeros(len(take)), np.zeros((3, len(noise)))
-    by_noise = _undo_draws(
-        noise, rates, take, path, filtered, by_path, by_jacobian, by_rates, by_take, by_filtered
-    )
-    _undo_filter(rates, take, filtered, by_rates, by_take, by_filtered)
-    by_level, by_weight = np.empty(len(year)), np.empty(len(year))
-    for value in range(len(year)):
-        by_sum, by_total_weight = by_filtered[0, year[value]], by_filtered[1, year[value]]
-        by_level[value], by_weight[value] = by_sum * weight[value], by_sum * level[value] + by_total_weight
-    return by_noise, by_rates, by_take, by_level, by_weight
-
-
-@inner_kernel
-def _undo_draws(
-    noise: Floats,
-    rates: Floats,
-    take: Floats,
-    path: Floats,
-    filtered: Floats,
-    by_path: Floats,
-    by_jacobian: float,
-    by_rates: Floats,
-    by_take: Floats,
-    by_filtered: Floats,
-) -> Floats:
-    """The gradient by the noise. `by_filtered` gets those by the filter's mean, variance and log factor."""
-    last, by_noise, by_x = len(take), np.empty(len(noise)), by_path[0]
+@bare_kernel
+def undo_draws(noise: Floats, rates: Rates, tape: Floats, by_rates: Floats, by_noise: Floats) -> None:
+    """Carry the gradient of the log Jacobian, and BY_PATH, back to the noise and the filter."""
+    last, by_x = len(noise) - 1, tape[BY_PATH, 0]
     for t in range(last):
-        mean, variance = filtered[0, t], filtered[1, t]
-        guess, pull, spread, growth, miss, precision, left, grown = _behind(
-            path[t + 1], mean, variance, filtered[4, t], take[t], rates
-        )
+        pull, spread, growth, miss, precision = _behind(tape, t, rates)
+        guess, known, left = tape[_GUESS, t], 1 / tape[_VARIANCE, t], tape[DEPLETION, t + 1]
         slope, by_noise[t], by_pull = 1 + growth[1], by_x * math.sqrt(spread), by_x * spread
-        by_inverse = -spread * (by_pull * pull + (by_noise[t] * noise[t] + by_jacobian) / 2)
-        by_miss = by_pull * slope * precision
+        by_inverse = -spread * (by_pull * pull + (by_noise[t] * noise[t] + 1) / 2)
+        by_ratio = by_pull * slope * precision * (1 - miss * miss / 4)
         by_slope = (2 * by_inverse * slope + by_pull * miss) * precision
         by_log_precision = (by_inverse * slope + by_pull * miss) * slope * precision
         by_guess = (
-            by_x - by_pull / variance + _growth_pullback(guess, growth, -by_miss, by_slope, rates, by_rates)
+            by_x - by_pull * known + _growth_pullback(guess, growth, -by_ratio, by_slope, rates, by_rates)
         )
-        by_filtered[0, t] = by_pull / variance
-        by_filtered[1, t] = -(by_inverse + by_pull * (mean - guess)) / variance**2
-        by_filtered[2, t] = by_miss - by_guess
+        tape[_BY_MEAN, t], tape[_BY_FACTOR, t] = by_pull * known, by_ratio - by_guess
+        tape[_BY_VARIANCE, t] = -(by_inverse + by_pull * (tape[_MEAN, t] - guess)) * known * known
         by_rates[3] -= by_log_precision / rates[3]
-        by_take[t] = (by_guess + 2 * by_log_precision) / grown
-        by_x = by_path[t + 1] + by_take[t] * left - 2 * by_log_precision
-    by_noise[last] = by_x * math.sqrt(filtered[1, last])
-    by_filtered[0, last] = by_x
-    by_filtered[1, last] = (by_noise[last] * noise[last] + by_jacobian) / (2 * filtered[1, last])
-    return by_noise
+        by_grown = (by_guess + 2 * by_log_precision) / (left + tape[TAKE, t])
+        tape[BY_TAKE, t] += by_grown
+        by_x = tape[BY_PATH, t + 1] + by_grown * left - 2 * by_log_precision
+    by_noise[last] = by_x * math.sqrt(tape[_VARIANCE, last])
+    tape[_BY_MEAN, last] = by_x
+    tape[_BY_VARIANCE, last] = (by_noise[last] * noise[last] + 1) / (2 * tape[_VARIANCE, last])
 
 
-@inner_kernel
-def _undo_filter(
-    rates: Floats, take: Floats, filtered: Floats, by_rates: Floats, by_take: Floats, by_filtered: Floats
-) -> None:
-    """Turn `by_filtered` into the gradients by each year's weighted sum of levels and total weight."""
-    by_forecast, by_doubt = 0.0, 0.0
-    for t in range(len(take), -1, -1):
-        mean, variance, forecast, doubt = filtered[0, t], filtered[1, t], filtered[2, t], filtered[3, t]
-        by_mean, by_variance = by_filtered[0, t], by_filtered[1, t]
-        if t < len(take):
-            growth, grown, spread, left, root = _ahead(mean, variance, take[t], rates)
-            by_root = by_forecast / (left + root) - 2 * by_doubt * spread / root**3
-            by_spread = by_doubt / root**2 + by_root / (2 * root)
-            by_left = by_forecast / (left + root) + by_root * left / root
+@bare_kernel
+def undo_filter(rates: Rates, tape: Floats, by_rates: Floats) -> None:
+    """After `undo_draws`, carry the gradient on to the rates, and to TAKE, LEVEL and WEIGHT."""
+    last, by_forecast, by_doubt = tape.shape[1] - 1, 0.0, 0.0
+    for t in range(last, -1, -1):
+        mean, variance, surety = tape[_MEAN, t], tape[_VARIANCE, t], 1 / tape[_DOUBT, t]
+        by_mean, by_variance = tape[_BY_MEAN, t], tape[_BY_VARIANCE, t]
+        if t < last:
+            growth, grown, spread, left, root = _ahead(tape, t, rates)
+            per_root, by_sum = 1 / root, by_forecast / (left + root)
+            by_root = by_sum - 2 * by_doubt * spread * per_root**3
+            by_spread = (by_doubt * per_root + by_root / 2) * per_root
+            by_left = by_sum + by_root * left * per_root
             by_log_grown = by_left * grown + 2 * by_spread * spread
             by_slope = 2 * by_spread * grown**2 * (1 + growth[1]) * variance
-            by_log_factor = by_filtered[2, t] + by_log_grown
+            by_log_factor = tape[_BY_FACTOR, t] + by_log_grown
             by_mean += by_log_grown + _growth_pullback(mean, growth, by_log_factor, by_slope, rates, by_rates)
-            by_variance += by_spread * spread / variance
-            by_take[t] -= by_left
+            by_variance += by_spread * (grown * (1 + growth[1])) ** 2
+            tape[BY_TAKE, t] -= by_left
         by_rates[3] += by_doubt
-        by_filtered[0, t] = by_mean * variance
-        by_filtered[1, t] = -variance * (by_variance * variance + by_mean * mean)
-        by_forecast = by_filtered[0, t] / doubt
-        by_doubt = -(by_filtered[1, t] + by_filtered[0, t] * forecast) / doubt**2
+        by_level, by_weight = by_mean * variance, -variance * (by_variance * variance + by_mean * mean)
+        tape[BY_LEVEL, t], tape[BY_WEIGHT, t] = by_level, by_weight
+        by_forecast, by_doubt = by_level * surety, -(by_weight + by_level * tape[_FORECAST, t]) * surety**2
     by_rates[2] += by_forecast
     by_rates[3] += by_doubt

@@ -18,6 +18,7 @@ import mdpsolver
 import numpy as np
 import scipy.sparse as sp
 from quantecon.markov import DiscreteDP
+from threadpoolctl import threadpool_limits
 
 import bayesmdp as bm
 from benchmarks.timing import print_table, timed
@@ -107,7 +108,9 @@ def run_peer(peer, problem, limit, pipe):
     signal.setitimer(signal.ITIMER_REAL, 0)
     # A second solve of an mdpsolver model would start from its answer.
     if peer.func is quantecon and seconds < 1:
-        seconds = min(seconds, timed(solve, 200, budget=0.2)[0])
+        for threads in (None, 1):
+            with threadpool_limits(threads):
+                seconds = min(seconds, timed(solve, 200, budget=0.15)[0])
     pipe.send((seconds, np.array(value).ravel()))
 
 

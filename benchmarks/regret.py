@@ -20,7 +20,7 @@ from benchmarks.timing import print_table
 
 TRIPS, STEPS, COST, DRAWS = (1, 5, 25), 100, 0.25, 256
 PARAMETERS = ("p_stay", "p_high", "p_low")
-LAKE = bm.Lake(sites=2, catches="caught-or-not")
+LAKE = bm.Lake(sites=["A", "B"], catches="caught-or-not")
 
 
 def from_prior(rng, count):

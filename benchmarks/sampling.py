@@ -1,7 +1,7 @@
 """Effective samples per second on the lake, against a PyMC `scan` under nutpie and NumPyro.
 
 `python -m benchmarks.sampling [mice] [short] [long]` runs the named cases, or all. Every sampler has the same
-priors and two chains. Tuning is timed and compiling is not. Ours is the whole of `Lake.fit`.
+priors and two chains, and adapts to correlations. Tuning is timed and compiling is not. Ours is the whole of `Lake.fit`.
 """
 
 import sys
@@ -28,11 +28,11 @@ def simulated(trips, steps):
     )
 
 
-# Each case's name, its records, and the share of the tuning and draws that the peers run.
+# Each case's name, its records, and the share of the tuning and draws that the scan runs.
 CASES = {
     "mice": ("mice_80_20.csv", lambda: pd.read_csv(SHARED / "data" / "mice_80_20.csv"), 1),
     "short": ("1,000 trips of 20 steps", lambda: simulated(1000, 20), 1),
-    "long": ("one trip of 100,000 steps", lambda: simulated(1, 100_000), 0.4),
+    "long": ("one trip of 100,000 steps", lambda: simulated(1, 100_000), 0.1),
 }
 
 
@@ -48,8 +48,8 @@ def compare(name, table, share):
     fewer = SETTINGS | {count: int(share * SETTINGS[count]) for count in ("draws", "tune")}
     runs = {
         "bayesmdp": sample_ours(table),
-        "PyMC scan": sample_scan(table, **fewer),
-        "NumPyro": sample_numpyro(table, **fewer),
+        "NumPyro": sample_numpyro(table, dense_mass=True, **SETTINGS),
+        "PyMC scan": sample_scan(table, low_rank=True, **fewer),
     }
     draws = {sampler: np.stack(list(run[0].values()), axis=2) for sampler, run in runs.items()}
     ours = draws["bayesmdp"]

@@ -57,9 +57,9 @@ def pump_problem(draw, service_cost=SERVICE_COST):
 
 
 def every(days):
-    """Service by the calendar: a node for each day of the cycle, whatever the alarms."""
-    following = (np.arange(days) + 1) % days
-    return bm.Controller((following == 0).astype(int), np.tile(following[:, None], 4))
+    """Service by the calendar: a node for each number of days since the last service, whatever the alarms."""
+    age = np.arange(days + 1)
+    return bm.Controller((age == days).astype(int), np.tile(age[:, None] % days + 1, 4))
 
 
 if __name__ == "__main__":

@@ -29,8 +29,9 @@ from bayesmdp.problems import Ensemble, checks
 if TYPE_CHECKING:
     import pandas as pd
 
-# By default, of POMDPs with more than a few states only this many draws are solved.
-_FEW_STATES, _DRAWS_SOLVED = 4, 48
+# By default, of POMDPs with more than a few states only this many draws are solved, and with less effort,
+# since the luck of their choice then outweighs what more effort would add.
+_FEW_STATES, _DRAWS_SOLVED, _EFFORT = 4, 48, 0.5
 # An ensemble of no more distinct draws is taken as the list of all that can be, and a larger one as a sample.
 _MOST_LISTED = 20
 _TRIP_STEPS, _MOST_TRIPS = 100, 1000
@@ -177,8 +178,9 @@ def value_of_information(
     if policy is None and returns is not None:
         raise InputError("returns are those of a policy. Give policy= too.")
     seed, gap, count = stated_seed(seed), number("gap", gap, least=0), len(ensemble)
+    costly = draws is None and ensemble.observation is not None and ensemble.n_states > _FEW_STATES
     if draws is None:
-        draws = count if ensemble.observation is None or ensemble.n_states <= _FEW_STATES else _DRAWS_SOLVED
+        draws = _DRAWS_SOLVED if costly else count
     solved = evenly_spread(count, min(whole_number("draws", draws, least=min(2, count)), count))
     if policy is None:
         policy = solve(ensemble, horizon=horizon, seed=seed, **options)
@@ -193,6 +195,7 @@ def value_of_information(
 
     first, group = Dynamics.of(ensemble).distinct()
     needed, place = np.unique(group[solved], return_inverse=True)
+    options = {"effort": _EFFORT} | options if costly and count > draws else options
     optima = solve_each(ensemble[first[needed]], horizon=horizon, seed=seed, executor=executor, **options)
     if ensemble.observation is None:
         lower, upper = optima.initial_value, optima.initial_value + optima.error

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.errors import ConvergenceWarning
+from bayesmdp.core.errors import ConvergenceWarning, warn_short
 from bayesmdp.core.progress import progress
 from bayesmdp.evaluation.accuracy import STANDARD_ERRORS
 from bayesmdp.evaluation.scores import score_policies
@@ -72,11 +72,9 @@ class Preposterior:
             for signal, missed in zip(signals, shortfalls, strict=True)
         ]
         if sample and any(worth.effective_draws < _FEWEST_EFFECTIVE for worth in worths):
-            warnings.warn(
+            warn_short(
                 f"So much information leaves under {_FEWEST_EFFECTIVE} effective draws, so its value is understated, "
-                "by up to its error. Use an ensemble of more draws.",
-                ConvergenceWarning,
-                stacklevel=3,
+                "by up to its error. Use an ensemble of more draws."
             )
         return worths
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bayesmdp.core.errors import ConvergenceWarning, InputError, positive
+from bayesmdp.core.errors import InputError, positive, warn_short
 from bayesmdp.core.seeds import Seed, child_seeds
 from bayesmdp.evaluation.correction import score_by_simulation
 from bayesmdp.evaluation.refinement import score_by_cells
@@ -87,8 +86,7 @@ def _on_beliefs(
         policy, dynamics, question, tol, seed
     )
     if tol is not None and scores.error > tol:
-        message = f"A policy's return is known only to within {scores.error:.2g}, short of tol={tol:g}."
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        warn_short(f"A policy's return is known only to within {scores.error:.2g}, short of tol={tol:g}.")
     return scores
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block
 from bayesmdp.core.errors import InputError, number
+from bayesmdp.core.parallel import in_threads
 from bayesmdp.evaluation.outcomes import trip_outcomes
 from bayesmdp.evaluation.scores import checked_question
 from bayesmdp.evaluation.simulate import simulate
@@ -107,15 +109,22 @@ def best_threshold(
     for count, cells, n_draws in _ROUNDS[: 3 if model.n_actions == 2 else 2]:
         tried = centre + step * (np.arange(count) - count // 2)
         rules = [Threshold(float(threshold), model) for threshold in 1 / (1 + np.exp(-tried))]
-        cell = min(high - low, 8) / cells
-        staying, *means = (_mean_return(rule, dynamics, question, cell, n_draws) for rule in (never, *rules))
+        score = partial(_mean_return, dynamics, question, min(high - low, 8) / cells, n_draws)
+        staying, *means = _each_in_threads(score, [never, *rules])
         # The return is a staircase. Of thresholds on one stair, the most central is kept.
         best = np.lexsort((np.abs(tried - centre), -np.round(means, 10)))[0]
-        centre, step = tried[best], step / 3
-    return rules[best] if means[best] > staying + 1e-9 * abs(staying) else never
+        centre, step, pays = tried[best], step / 3, means[best] > staying + 1e-9 * abs(staying)
+        if not pays and model.n_actions > 2:
+            break  # Simulation could not resolve a narrower peak.
+    return rules[best] if pays else never
 
 
-def _mean_return(rule: Threshold, dynamics: Dynamics, question: Question, cell: float, n_draws: int) -> float:
+def _each_in_threads(score: Callable[[Threshold], float], rules: list[Threshold]) -> list[float]:
+    parts = in_threads(lambda first, last: list(map(score, rules[first:last])), len(rules))
+    return [mean for part in parts for mean in part]
+
+
+def _mean_return(dynamics: Dynamics, question: Question, cell: float, n_draws: int, rule: Threshold) -> float:
     if rule.model.n_actions > 2:
         trip = Question(_STEPS) if question.criterion else question
         return trip_outcomes(

@@ -98,8 +98,9 @@ def run_chains(
         try:
             while not _has_finished(sampler):
                 bar.update(finished[-1] - bar.n)
-        except KeyboardInterrupt:
-            sampler.abort()
+        except BaseException:
+            if not sampler.is_empty(ignore_error=True):
+                sampler.abort()
             raise
     draws, statistics = sampler.take_results().get_arrow_trace()
     return Chains(
@@ -130,6 +131,6 @@ def _extension() -> Any:
     if name not in sys.modules:
         package: Any = PathFinder.find_spec("nutpie")
         spec: Any = PathFinder.find_spec(name, package.submodule_search_locations)
-        sys.modules[name] = module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
+        spec.loader.exec_module(module := module_from_spec(spec))
+        sys.modules[name] = module
     return sys.modules[name]

@@ -71,7 +71,8 @@ def diagnosed(
         for label in product(*(labels[dim] for dim in dims))
     ]
     within = [_mixing(peak.chains.draws[..., density.size :]) for peak in peaks]
-    overall = _combined(within, np.array([peak.weight for peak in peaks]), count * draws)
+    weights = np.array([peak.weight for peak in peaks])
+    overall = within[0] if chains is peaks[0].chains else _combined(within, weights, count * draws)
     diagnosis = {
         "divergences": sum(int(peak.chains.statistics["diverging"].sum()) for peak in peaks),
         **_worst(overall),
@@ -95,6 +96,10 @@ def diagnosed(
         for peak, mixing in zip(peaks, within, strict=True)
     ]
     return Posterior(xr.DataTree.from_dict(groups), diagnosis, reports)
+
+
+def chains_agree(density: Density, chains: Chains) -> bool:
+    return _worst(_mixing(chains.draws[..., density.size :]))["r_hat"] < MOST_R_HAT
 
 
 def poor_mixing(diagnosis: Mapping[str, Any]) -> list[str]:
@@ -132,8 +137,6 @@ def _mixing(draws: Floats) -> Mixing:
 
 def _combined(within: list[Mixing], weights: Floats, total: int) -> Mixing:
     """The worst R-hat, and the effective size of a weighted mean whose parts hold their share of the draws."""
-    if len(within) == 1:
-        return within[0]
     r_hat, *sizes = np.swapaxes(within, 0, 1)
     shares = weights[:, None]
     ess, ess_tail = (1 / (shares**2 / np.fmin(size, shares * total)).sum(axis=0) for size in sizes)

@@ -12,7 +12,7 @@ from bayesmdp.core.seeds import Seed, child_seeds, generator
 from bayesmdp.inference.density import Density
 from bayesmdp.inference.nuts import Chains, Settings, run_chains
 from bayesmdp.inference.peaks import Peak, mixture, split_into_peaks
-from bayesmdp.inference.posterior import LEAST_ESS, Posterior, diagnosed, missed_limits, poor_mixing
+from bayesmdp.inference.posterior import LEAST_ESS, Posterior, chains_agree, diagnosed, missed_limits, poor_mixing
 from bayesmdp.inference.recipe import Recipe
 from bayesmdp.inference.search import Summit, find_summits, given_starts, point_near
 
@@ -103,11 +103,12 @@ def _attempt(
             for summit, seed in zip(places, child_seeds(rng, len(places)), strict=True)
         ]
     )
-    peaks = (
-        [Peak(1.0, run)]
-        if len(places) == 1
-        else split_into_peaks(density, run, summits, settings.chains, rng)
-    )
+    if len(places) == 1:
+        peaks = [Peak(1.0, run)]
+    elif chains_agree(density, run):
+        peaks = [Peak(1.0, run.take(np.arange(run.statistics["lp"].size).reshape(settings.chains, -1)))]
+    else:
+        peaks = split_into_peaks(density, run, summits, settings.chains, rng)
     return diagnosed(
         density, recipe.coords, peaks, mixture(peaks, settings.draws, rng), settings, attempt
     ), run

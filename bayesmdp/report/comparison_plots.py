@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -55,8 +56,9 @@ def plot_trip_returns(
     """The chance that a single trip returns at least so much, luck included, under each policy."""
     ax, shares = styled_axes(ax), np.linspace(0.001, 0.999, 400)
     returns = comparison.trip_returns(trips, seed).to_numpy()
-    for name, own in zip(comparison.policies, returns, strict=True):
-        ax.plot(np.quantile(own, shares), 1 - shares, label=as_text(name, LONGEST_NAME))
+    # Good policies often all but coincide, and dashes let one show through another.
+    for name, own, dashes in zip(comparison.policies, returns, cycle(("-", "--", "-", ":"))):
+        ax.plot(np.quantile(own, shares), 1 - shares, ls=dashes, label=as_text(name, LONGEST_NAME))
     ax.set(xlabel=f"one trip's return{_span(comparison)}", ylabel="chance of at least this much", ylim=(0, 1))
     legend_above(ax, 3)
     return ax

@@ -14,7 +14,7 @@ from bayesmdp.policies.alpha import AlphaPolicy
 from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.reach import Reach
 from bayesmdp.policies.scoring import Question, reach_of
-from bayesmdp.problems.checks import index_of
+from bayesmdp.problems.checks import Names, index_of
 from bayesmdp.report.style import COLOURS, GREY, as_text, styled_axes
 
 if TYPE_CHECKING:
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
 __all__ = ["plot_belief_value", "plot_policy_graph"]
 
+type Arrows = dict[tuple[int, int], list[int]]
+
+_LINE_STYLES = "solid", "dashed", "dotted", "dashdot"
 _CHANCES = np.linspace(0, 1, 1001)
 _NODE_POINTS = 15
 
@@ -84,11 +87,7 @@ def plot_policy_graph(
     place, cut_off = _layout(arrows, count), [source for source, target in arrows if target >= count]
 
     ax = styled_axes(ax)
-    for (source, target), seen in arrows.items():
-        if target < count:
-            names = [as_text(policy.model.observations[observation]) for observation in seen]
-            label = "any" if len(seen) == policy.model.n_observations else in_words(names, most=3)
-            _draw_arrow(ax, place[source], place[target], label)
+    _draw_arrows(ax, {pair: seen for pair, seen in arrows.items() if pair[1] < count}, place, policy.model.observations)
     for action in np.unique(reach.action[:count]):
         nodes = np.flatnonzero(reach.action[:count] == action)
         alpha, label = np.where(np.isin(nodes, cut_off), 0.45, 1), as_text(policy.model.actions[action])
@@ -99,7 +98,7 @@ def plot_policy_graph(
     ax.set(xlim=(-0.1, 1.1), ylim=(-0.12, 1.17))
     ax.set_axis_off()
     ax.legend(
-        loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, frameon=False, markerscale=0.6, fontsize="small"
+        loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, markerscale=0.6, fontsize="small"
     )
     if count < len(reach.action):
         ax.set_title(f"The first {count} of {len(reach.action):,} nodes", fontsize="medium")
@@ -116,9 +115,9 @@ def _colour(action: int) -> str:
     return COLOURS[action % len(COLOURS)]
 
 
-def _arrows(reach: Reach, count: int) -> dict[tuple[int, int], list[int]]:
+def _arrows(reach: Reach, count: int) -> Arrows:
     """The possible observations between each pair of nodes, from the first `count`."""
-    arrows: dict[tuple[int, int], list[int]] = {}
+    arrows: Arrows = {}
     for source in range(count):
         for edge in range(reach.first_edge[source], reach.first_edge[source + 1]):
             arrows.setdefault((source, int(reach.edge_target[edge])), []).append(
@@ -127,7 +126,7 @@ def _arrows(reach: Reach, count: int) -> dict[tuple[int, int], list[int]]:
     return arrows
 
 
-def _layout(arrows: dict[tuple[int, int], list[int]], count: int) -> Floats:
+def _layout(arrows: Arrows, count: int) -> Floats:
     """`[node, 2]` in the unit square: a column for each distance from the start, or a ring for a long chain."""
     depth: Ints = np.zeros(count, int)
     order = [0]
@@ -146,20 +145,33 @@ def _layout(arrows: dict[tuple[int, int], list[int]], count: int) -> Floats:
     return np.column_stack([depth / max(depth.max(), 1), height])
 
 
-def _draw_arrow(ax: Axes, source: Floats, target: Floats, label: str) -> None:
-    """A bent arrow, so that two opposite ones stay apart, or a loop above a node that leads to itself."""
+def _draw_arrows(ax: Axes, arrows: Arrows, place: Floats, observations: Names) -> None:
+    """A few observations are told apart by the style of their lines, and more by labels."""
+    names = [as_text(name) for name in observations]
+    if len(names) > len(_LINE_STYLES):
+        for (source, target), seen in arrows.items():
+            label = "any" if len(seen) == len(names) else in_words([names[one] for one in seen], most=3)
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 0.5, "alpha": 0.85}
+            middle = _draw_arrow(ax, place[source], place[target], 0, "solid")
+            ax.text(middle[0], middle[1], label, fontsize="x-small", ha="center", va="center", bbox=box)
+        return
+    for name, style in zip(names, _LINE_STYLES, strict=False):
+        ax.plot([], [], color=GREY, linewidth=1, linestyle=style, label=name)
+    for (source, target), seen in arrows.items():
+        for rank, one in enumerate(seen):
+            _draw_arrow(ax, place[source], place[target], rank, _LINE_STYLES[one])
+
+
+def _draw_arrow(ax: Axes, source: Floats, target: Floats, rank: int, style: str) -> Floats:
+    """An arrow that bends more with its `rank`, or a loop from a node to itself. Returns the place for a label."""
     from matplotlib.patches import FancyArrowPatch
 
-    if np.array_equal(source, target):
-        source, target, bend, gap = np.add(source, (-0.02, 0.03)), np.add(source, (0.02, 0.03)), -2.2, 0.0
-        middle = np.add(source, (0.02, 0.13))
-    else:
-        bend, gap = 0.15, _NODE_POINTS / 2 + 2
-        along = target - source
-        middle = source + 0.4 * along + 0.5 * bend * np.array([along[1], -along[0]])
-    style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "mutation_scale": 9, "color": GREY}
-    ax.add_patch(
-        FancyArrowPatch(tuple(source), tuple(target), shrinkA=gap, shrinkB=gap, linewidth=0.8, **style)
-    )
-    box = {"facecolor": "white", "edgecolor": "none", "pad": 0.5, "alpha": 0.85}
-    ax.text(middle[0], middle[1], label, fontsize="x-small", ha="center", va="center", bbox=box)
+    bend, gap, along = 0.15 + 0.08 * rank, _NODE_POINTS / 2 + 2, target - source
+    middle = source + 0.4 * along + 0.5 * bend * np.array([along[1], -along[0]])
+    if not along.any():
+        source, target, middle = source + np.array([(-0.02, 0.03), (0.02, 0.03), (0, 0.16)])
+        bend, gap = -2.2 - rank, 0.0
+    look = {"arrowstyle": "-|>", "mutation_scale": 9, "color": GREY, "linewidth": 0.9, "linestyle": style}
+    ends = tuple(source), tuple(target)
+    ax.add_patch(FancyArrowPatch(*ends, connectionstyle=f"arc3,rad={bend}", shrinkA=gap, shrinkB=gap, **look))
+    return middle

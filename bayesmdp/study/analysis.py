@@ -111,7 +111,7 @@ class Analysis(Displayed):
             " ".join([fit.heading, *fit.family.choices(fit.records)]),
             self.estimates.drop(columns=["median", "ess", "r_hat"]),
             f"Each policy's expected return ({self.decision.return_unit}), with 90% intervals. p_best is the chance "
-            "that it is the best of these, regret its mean shortfall from the best, and trip_sd the spread of one trip.",
+            "that it is the best of these, regret its mean shortfall from the best, and trip_sd one trip's spread.",
             _rounded(self.policy_table[columns]),
             *([dict(self.in_words)] if self.in_words else []),
             *([" ".join(self.notes)] if self.notes else []),

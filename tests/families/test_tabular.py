@@ -63,7 +63,8 @@ def test_the_pymc_model_has_the_same_likelihood():
     assert found == pytest.approx(2 * np.log(0.3 * 0.7) + stats.norm(1, 2).logpdf(LOG["reward"]).sum())
 
 
-def test_analysis_of_a_long_log_finds_the_true_policy_and_survives_saving(tmp_path):
+@pytest.mark.parametrize("thorough", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_analysis_of_a_long_log_finds_the_true_policy_and_survives_saving(tmp_path, thorough):
     mdp = examples.three_state()
     log = bm.simulate(
         mdp.available / mdp.available.sum(axis=1, keepdims=True), mdp, 3000, trips=2, seed=1
@@ -71,12 +72,12 @@ def test_analysis_of_a_long_log_finds_the_true_policy_and_survives_saving(tmp_pa
     log.to_csv(tmp_path / "log.csv")
     family = bm.Tabular(available={1: [0, 2], 2: [1]})
     analysis = bm.analyze(
-        tmp_path / "log.csv", model=family, discount=0.9, initial=0, horizon=30, thorough=True, seed=1
+        tmp_path / "log.csv", model=family, discount=0.9, initial=0, horizon=30, thorough=thorough, seed=1
     )
     best = analysis.comparison.table.loc["optimal"]
     assert best["lower"] - 1 < bm.solve(mdp.replace(discount=0.9), horizon=30).value[0] < best["upper"] + 1
     assert analysis.in_words["plan for the mean"].startswith(
-        "take action 0 in state 0, action 0 in state 1 and"
+        "take action 0 in states 0 and 1, and action 1 in state 2"
     )
     assert not analysis.warnings
 

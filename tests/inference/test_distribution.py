@@ -76,7 +76,10 @@ def test_trips_gaps_shared_steps_and_blanks():
     with pm.Model() as model:
         timing = {"trip": list("ababaa"), "step": [9, 0, 1, 5, 1, 10]}
         bm.HiddenMarkov("y", STICKY, pm.Poisson.dist(RATES), "stationary", **timing, observed=observed)
-    assert not model.free_RVs
+        imagined = pm.sample_prior_predictive(3, random_seed=1, compile_kwargs={"mode": PLAIN})
+    assert not model.free_RVs and "HiddenMarkov" in model.str_repr()
+    assert imagined.prior_predictive["y"].shape == (1, 3, 6)
+    assert np.isnan(imagined.observed_data["y"][2])
     expected = enumerated(poisson(), [-1, 4, 0, 5, 1, 3], [-1, 0, 8, 1, -1, 5], np.array([0.75, 0.25]))
     assert log_likelihood(model) == expected
 

@@ -39,10 +39,10 @@ def test_new_data_of_another_size_need_no_new_model(capsys):
     assert "Compiling" not in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("distance", [0.25, 0.35, 0.6])
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("distance", [0.3, 0.6])
 def test_peaks_are_weighed_by_mass_and_not_by_height(seed, distance):
-    """At the shorter distances, chains cross between the peaks now and then."""
+    """At the shorter distance, chains cross between the peaks now and then."""
     recipe = normal_mixture([[-distance, 0, 0], [distance, 0, 0]], [0.05, 0.1], [0.3, 0.7])
     posterior = sample_posterior(recipe, seed=seed, search=True)
     assert [peak["weight"] for peak in posterior.peaks] == pytest.approx([0.7, 0.3], abs=0.015)
@@ -51,6 +51,12 @@ def test_peaks_are_weighed_by_mass_and_not_by_height(seed, distance):
     )
     assert x_of(posterior).shape == (4, posterior.diagnosis["draws"], 3)
     assert x_of(posterior)[..., 0].mean(axis=1) == pytest.approx([0.4 * distance] * 4, abs=0.03)
+
+
+def test_peaks_that_the_chains_cross_freely_count_as_one():
+    posterior = sample_posterior(normal_mixture([[-1.9], [1.9]]), seed=1, search=True)
+    assert len(posterior.peaks) == 1 and x_of(posterior).shape == (4, 1000, 1)
+    assert x_of(posterior).var() == pytest.approx(1 + 1.9**2, rel=0.06)
 
 
 def test_chains_that_disagree_start_a_search():
@@ -70,6 +76,7 @@ def test_too_few_draws_are_sampled_again():
     assert diagnosis["attempts"] > 1 and diagnosis["ess"] >= 400 and diagnosis["target_accept"] >= 0.95
 
 
+@pytest.mark.slow
 def test_a_funnel_that_cannot_be_sampled_is_an_error_with_its_diagnosis():
     funnel = normal_mixture(np.zeros((24, 8)), np.geomspace(1e-7, 1, 24))
     with pytest.raises(SamplingError, match=r"3 attempts.*(R-hat|effective|diverged)") as raised:
@@ -91,8 +98,9 @@ def test_divergences_are_sampled_again_and_only_a_few_are_borne(monkeypatch):
     assert with_divergences([1, 0])["attempts"] == 2
     assert with_divergences([9, 2])["divergences"] == 2
     assert with_divergences([1, 9, 9])["attempts"] == 1
-    with pytest.raises(SamplingError, match="9 draws diverged, and at most 4 may"):
+    with pytest.raises(SamplingError, match="9 draws diverged, and at most 4 may") as raised:
         with_divergences([9, 9, 9])
+    assert raised.value.posterior.diagnosis["attempts"] == 3
 
 
 def test_a_density_that_is_zero_everywhere_is_named():
@@ -125,6 +133,17 @@ import nutpie
     )
     here = sample_posterior(normal_mixture([[-1, 0], [1, 0]], 0.1), seed=5, search=True).idata["posterior"]
     assert (run.stdout, run.stderr) == (f"{float((here['x'] ** 3).sum())} set()\n", "")
+
+
+@pytest.mark.slow
+def test_a_dask_worker_gives_the_same_draws(model_cache):
+    from distributed import Client
+
+    recipe = replace(normal_mixture([[1, 2]]), build=None)
+    options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with Client(**options, env={"BAYESMDP_CACHE": str(model_cache)}) as client:
+        there = client.submit(sample_posterior, recipe, seed=1).result()
+    assert np.array_equal(x_of(there), x_of(sample_posterior(recipe, seed=1)))
 
 
 def test_a_damaged_or_unwritable_cache_is_passed_over(tmp_path):

@@ -30,7 +30,12 @@ def test_the_lakes_value_lies_between_its_first_states(ax):
 def test_the_tigers_graph_has_every_node_and_arrow(ax):
     plot_policy_graph(bm.solve(tiger()), ax=ax)
     assert [len(nodes.get_offsets()) for nodes in ax.collections] == [3, 1, 1, 1]
-    assert sorted(text.get_text() for text in ax.texts) == [*"000111", "any", "any"]
+    assert sorted(arrow.get_linestyle() for arrow in ax.patches) == ["dashed"] * 5 + ["solid"] * 5
+
+
+def test_many_observations_are_written_on_the_arrows(ax):
+    plot_policy_graph(bm.solve(random_pomdp(0, actions=1, observations=5)), ax=ax)
+    assert [text.get_text() for text in ax.texts] == ["any"]
 
 
 def test_a_large_graph_is_cut_short_and_names_stay_text(ax):
@@ -38,7 +43,7 @@ def test_a_large_graph_is_cut_short_and_names_stay_text(ax):
     tables = plain.transition, plain.observation, plain.expected_reward, 0.95, plain.initial
     named = bm.POMDP(*tables, actions=["$^^$", "_b"], observations=[r"$\miss$", "catch"])
     plot_policy_graph(bm.solve(named), max_nodes=60, ax=ax).figure.savefig(BytesIO())
-    assert ax.get_title().startswith("The first 60 of") and len(ax.get_legend().get_texts()) == 2
+    assert ax.get_title().startswith("The first 60 of") and len(ax.get_legend().get_texts()) == 4
 
 
 def test_what_cannot_be_drawn_is_refused(ax):

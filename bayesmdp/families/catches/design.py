@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from bayesmdp.families.catches.tally import Tally, distinct, tally
 from bayesmdp.families.family import Parameters
 from bayesmdp.filtering.hidden import sample_states, track
 from bayesmdp.filtering.steps import UNSEEN
+
+_SPLITS = (0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +76,16 @@ class Design:
             sizes = np.bincount(group[catching][rows])
             information.append(np.median(sizes[sizes > 0]) if catching.any() else 0)
         return np.array(information, float)
+
+    def split_rates(self, n_levels: int) -> Floats:
+        """`[split, level]`: the catch rates in the poorest steps, the next poorest and so on, for many splits."""
+        catch, exposure = (np.bincount(self.step, values) for values in (self.catch, self.exposure))
+        order = np.flatnonzero(exposure)
+        order = order[np.argsort((catch[order] + 0.5) / exposure[order])]
+        splits = list(combinations(_SPLITS, n_levels - 1))[:: n_levels - 1]
+        ends = (len(order) * np.array([[0, *split, 1] for split in splits])).astype(int)
+        caught, spent = (np.diff(np.append(0, values[order].cumsum())[ends]) for values in (catch, exposure))
+        return (caught + 0.5) / np.maximum(spent, exposure[order].min())
 
     def log_emission(self, parameters: Parameters) -> Floats:
         """`[draw, distinct step, s]`."""

@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from bayesmdp.families.fit import Fit
     from bayesmdp.records.records import Records
 
+# Where the search starts: the log odds of staying, and the least gap between log rates.
+_LASTING, _LEAST_RISE = 3.0, 0.05
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CatchLikelihood(CatchOptions):
@@ -102,10 +105,8 @@ class CatchLikelihood(CatchOptions):
         if self.pool:
             data["group_information"] = design.group_information()
             coords |= {"pool": self.pool, "group": covariates.group_names}
-            coords |= {
-                f"group_freedom_{at}": range(len(groups) - 1)
-                for at, groups in enumerate(covariates.groups.values())
-            }
+            for at, groups in enumerate(covariates.groups.values()):
+                coords[f"group_freedom_{at}"] = range(len(groups) - 1)
         return data, coords
 
     def build(self, data: Mapping[str, Any]) -> None:
@@ -121,6 +122,19 @@ class CatchLikelihood(CatchOptions):
         # All but the plain lake can have several peaks, and effects that stand in for one another.
         plain = self.priors.keys() == {"p_stay", "p_high", "p_low"} and not self.moves_freely
         return {} if plain else {"search": True, "low_rank": True}
+
+    def starts(self, records: Records) -> dict[str, np.ndarray]:
+        """Lasting levels that split the steps in many ways. Random starts miss a peak where one level is rare."""
+        rate = self.priors.get("rate")
+        # A bounded prior puts its variable on another scale.
+        if rate is None or rate.lower > 0 or rate.upper < np.inf or rate.form != rate.distribution:
+            return {}
+        log_rates = np.log(self.design(records).split_rates(len(self.level_names)))
+        rises = np.log(np.maximum(np.diff(log_rates), _LEAST_RISE))
+        starts = {"rate_chain__": np.hstack([log_rates[:, :1], rises])}
+        if self.priors["p_stay"].form == "Beta":
+            starts["p_stay_logodds__"] = np.full((len(rises), *[len(self.states)] * self.moves_freely), _LASTING)
+        return starts
 
     def draw_prior(self, records: Records, draws: int, seed: Seed = None) -> Parameters:
         return priors.draw_prior(self, draws, generator(seed))

@@ -53,7 +53,7 @@ class Stock(Family):
     name: ClassVar[str] = "stock"
     decision_type: ClassVar[type[Harvest]] = Harvest
     latent: ClassVar[tuple[str, ...]] = ("biomass", "noise", "free")
-    ensemble_draws: ClassVar[int] = 400
+    ensemble_draws: ClassVar[int] = 256
     information_draws: ClassVar[int] = 16
     figures: ClassVar[Mapping[str, str]] = {
         "The biomass through time, with the level that gives the greatest lasting catch.": "plot_biomass",

@@ -251,14 +251,18 @@ class Tabular(Family):
             return "act on what the states seen so far say about the model"
         if policy.is_stochastic:
             return "take each action as often as the log does in that state"
-        chosen = [
-            f"action {action} in state {state}"
-            for state, action in policy.to_dict().items()
-            if state not in (self.terminal or ())
-        ]
-        changes = policy.horizon and (policy.table != policy.table[0]).any()
-        words = f"take {in_words(chosen)}{', with changes in later steps' if changes else ''}"
-        return words if len(chosen) <= _MOST_STATES_IN_WORDS else None
+        where: dict[str, list[str]] = {}
+        for state, action in policy.to_dict().items():
+            if state not in (self.terminal or ()):
+                where.setdefault(action, []).append(state)
+        if len(where) == 1:
+            parts = [f"action {next(iter(where))} in every state"]
+        elif sum(map(len, where.values())) <= _MOST_STATES_IN_WORDS:
+            parts = [f"action {k} in state{'s' * (len(v) > 1)} {in_words(v)}" for k, v in where.items()]
+        else:
+            return None
+        changes = bool(policy.horizon and (policy.table != policy.table[0]).any())
+        return f"take {', and '.join(parts)}{', with changes in later steps' * changes}"
 
     def recorded_reward(self, records: Any, decision: Any) -> float:
         return float(records.table["reward"].mean())

@@ -64,10 +64,10 @@ class Adaptive:
 
     def _follow(self, bellman: Bellman, goal: float) -> bool:
         """Sweep the present policy and back up, unless the sweeps do little better than the discount."""
-        value, followed = bellman.value.copy(), bellman.backed_up.copy()
+        value, followed = np.empty(bellman.n_states), bellman.backed_up.copy()
         bellman.packing.hold(bellman.policy)
         # A policy that is still changing in many states is not worth evaluating closely.
-        target = max(goal / 2, bellman.span * min(0.2, bellman.changes / bellman.n_states))
+        target = max(goal, bellman.span * min(0.2, bellman.changes / bellman.n_states))
         spans, slow = [bellman.span], min(bellman.discount**3, 0.99) ** _WINDOW
         for count in range(_SWEEPS_IN_A_ROUND * (1 if bellman.changes else 10)):
             value, followed = followed, value

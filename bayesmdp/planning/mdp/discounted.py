@@ -59,7 +59,7 @@ def _iterate(rows: Rows, discount: float, method: str, run: Run) -> Answer:
         change = max(bellman.high, -bellman.low)
         run.record(change, error, bellman.changes, bellman.q if keeps_q else bellman.backed_up)
         doubt = reach * bellman.span
-        if max(error, 2 * doubt) <= run.tol:
+        if max(error, doubt) <= run.tol:
             in_doubt = doubt > max(slack, 8 * reach * bellman.noise) and bellman.has_rivals(doubt)
             if not in_doubt:
                 break
@@ -69,7 +69,7 @@ def _iterate(rows: Rows, discount: float, method: str, run: Run) -> Answer:
         least_span = min(least_span, bellman.span)
         if run.is_over or not doubt or bellman.span <= bellman.noise or idle > _MOST_IDLE_ITERATIONS:
             break
-        goal = max((slack if in_doubt else run.tol / 2) / reach, 2 * bellman.noise)
+        goal = max(0.9 * (slack if in_doubt else run.tol) / reach, 2 * bellman.noise)
         step(bellman, goal)
     value = bellman.backed_up + shift
     return Answer(value, value, bellman.first_best(slack), error)

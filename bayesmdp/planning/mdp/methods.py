@@ -31,7 +31,7 @@ def modified_policy_iteration(bellman: Bellman, goal: float) -> None:
     bellman.packing.hold(bellman.policy)
     for _ in range(POLICY_SWEEPS + 1):
         value, followed = followed, value
-        if bellman.packing.follow(value, followed) < goal / 2:
+        if bellman.packing.follow(value, followed) < goal:
             break
     bellman.back_up(value, followed)
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from bayesmdp.core.errors import ConvergenceWarning, InputError, positive, whole_number
+from bayesmdp.core.errors import InputError, positive, warn_short, whole_number
 from bayesmdp.planning.mdp.discounted import solve_discounted
 from bayesmdp.planning.mdp.horizon import solve_horizon
 from bayesmdp.planning.mdp.methods import STEPS
@@ -121,5 +120,4 @@ def _warn(error: float, run: Run) -> None:
         cause = f"{run.iterations:,} iterations were not enough"
     else:
         cause = "rounding allows no better for values of this size over this many steps"
-    message = f"The values are within {error:.2g} of the optimum, and not tol={run.tol:g}: {cause}."
-    warnings.warn(message, ConvergenceWarning, stacklevel=6)
+    warn_short(f"The values are within {error:.2g} of the optimum, and not tol={run.tol:g}: {cause}.")

@@ -57,7 +57,7 @@ class Plans(NamedTuple):
         return cls(np.zeros(count, np.int64), column, np.zeros(count))
 
 
-@kernel
+@inner_kernel
 def best_column(values: Floats, count: int, state: Ints, mass: Floats, scores: Floats) -> int:
     """The last of the first `count` columns with the highest value for `mass` on `state`, left in `scores`."""
     for column in range(count):
@@ -171,7 +171,7 @@ def back_up(
                 action = other if hope[other] > hope[action] else action
             if hope[action] <= plans.value[at]:
                 break
-            hope[action], total = -np.inf, branch(model, beliefs, row, action, floor, branches)
+            hope[action], total = -np.inf, branch(model, beliefs, row, np.int64(action), floor, branches)
             work += (
                 600
                 + 20 * (beliefs.start[row + 1] - beliefs.start[row]) * len(model.moves.index) // known.size

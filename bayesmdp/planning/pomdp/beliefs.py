@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import kernel
+from bayesmdp.core.kernels import inner_kernel
 from bayesmdp.planning.pomdp.model import Model, Rows, starts_of
 
 
@@ -60,7 +60,7 @@ def keys(beliefs: Rows, digits: int) -> Ints:
     return np.add.reduceat(mixed, beliefs.start[:-1]).view(np.int64)
 
 
-@kernel
+@inner_kernel
 def branch(model: Model, beliefs: Rows, row: int, action: int, floor: float, out: Branches) -> float:
     """Fill `out` with the joint chances of next state and observation, and return the expected reward.
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inline_kernel, kernel
+from bayesmdp.core.kernels import inline_kernel, inner_kernel, kernel
 from bayesmdp.planning.pomdp.model import Rows
 
 MOST_PARTS = 48
@@ -34,7 +34,7 @@ class Shelf(NamedTuple):
     count: Ints  # type: ignore[assignment]
 
 
-@kernel
+@inner_kernel
 def _scan(
     shelf: Shelf, block: int, state: Ints, mass: Floats, price: Floats, gain: Floats, sums: Floats, out: Ints
 ) -> int:
@@ -66,7 +66,7 @@ def _scan(
     return found
 
 
-@kernel
+@inner_kernel
 def simplex(table: Floats, n_rows: int, n_columns: int, amount: Floats, price: Floats) -> int:
     """Maximise the sum of `amount[j] * table[j, n_rows]` while each row's sum of `amount * table` is at most 1.
 
@@ -195,7 +195,7 @@ def lowest_mixtures(
                 work += (2 * size + 10) * (shelf.count[own] + 40)
             if not found and (scan or not count):
                 break
-            columns = 0
+            columns = np.int64(0)
             for part in range(count + found):
                 parts[columns] = parts[part]
                 scale[columns] = _fill_column(

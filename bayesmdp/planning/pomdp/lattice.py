@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import bare_kernel, inline_kernel, kernel
+from bayesmdp.core.kernels import bare_kernel, inline_kernel, inner_kernel, kernel
 from bayesmdp.planning.pomdp.blocks import BlockTables
 
 
@@ -79,7 +79,7 @@ class Cells(NamedTuple):
     weight: Floats
 
 
-@kernel
+@inner_kernel
 def locate(tables: BlockTables, draw: int, grid: Lattice, first_slot: Ints, cells: Cells) -> None:
     landing, vertex, weight = cells
     width, joint = len(grid.states), tables.joint[draw]
@@ -253,7 +253,7 @@ def bound_draws(
     for draw in draws:
         locate(tables, draw, grid, plan.first_slot, cells)
         upper, vectors = np.zeros(n_nodes), np.zeros((n_nodes, width))
-        planning, settled, layer, out[draw, 0] = True, True, 0, -np.inf
+        planning, settled, layer, out[draw, 0] = True, True, np.int64(0), -np.inf
         for step in range(1, most_steps + 1):
             tail, out[draw, 2] = _steps_after(tables.discount, horizon - step), step
             enough = max(accuracy[draw], 1e-14 * abs(upper[0]) * tail)

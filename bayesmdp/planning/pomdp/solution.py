@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from bayesmdp.core.arrays import Floats, interval
 from bayesmdp.core.display import Block, Displayed, counted, show
-from bayesmdp.core.errors import ConvergenceWarning
+from bayesmdp.core.errors import warn_short
 from bayesmdp.planning.pomdp.budget import Stop
 from bayesmdp.policies.alpha import AlphaPolicy
 from bayesmdp.policies.streaks import streak_rule
 
-_PACKAGE = str(Path(__file__).parents[2])
 _WHY = {
     "time_limit": "at the time limit",
     "work_limit": "at the work limit, which effort or time_limit lifts",
@@ -41,7 +38,7 @@ class _Bounds(Displayed):
 
     def warn_if_short(self) -> None:
         if not self.converged:
-            warnings.warn(self._ending(), ConvergenceWarning, skip_file_prefixes=(_PACKAGE,))
+            warn_short(self._ending())
 
     def _ending(self) -> str:
         if self.converged:

@@ -111,7 +111,7 @@ def _walk(
                 model.sights.weight, model.sights.start[pair], model.sights.start[pair + 1], chance[4]
             )
             seen, least, total, end = model.sights.index[sight], 0.0, 0.0, last
-            branch(model, out, row, action, 0.0, branches)
+            branch(model, out, row, np.int64(action), 0.0, branches)
             for entry in range(branches.size[seen]):
                 least = max(least, floor * branches.mass[seen, entry])
             out.index[last], out.weight[last] = state, 1.0

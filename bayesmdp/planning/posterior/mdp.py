@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesmdp.core.display import Block, Displayed, counted
-from bayesmdp.core.errors import ConvergenceWarning, InputError, positive
+from bayesmdp.core.errors import InputError, positive, warn_short
 from bayesmdp.core.seeds import Seed
 from bayesmdp.planning.mdp.solution import MDPSolution
 from bayesmdp.planning.mdp.solve import solve_mdp
@@ -143,7 +142,7 @@ def solve_mdp_ensemble(
         if policy == "learning" or learner["value"] > fixed.lower + table_tol:
             solution = replace(solution, **learner, tol=learning_tol, scope=scope)
     if tol is not None and not solution.converged:
-        warnings.warn(solution._bounds(), ConvergenceWarning, stacklevel=4)
+        warn_short(solution._bounds())
     return solution
 
 

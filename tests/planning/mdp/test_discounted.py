@@ -128,6 +128,15 @@ def test_large_problems_of_every_shape_meet_the_bellman_equation(shape, discount
     assert (q.max(axis=1) - q[np.arange(len(q)), solution.policy.table]).max() / (1 - discount) <= 1e-6
 
 
+@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 300), marks=pytest.mark.slow)])
+def test_larger_awkward_problems_match_policy_iteration_within_the_errors(seeds):
+    for seed in seeds:
+        mdp = examples.awkward_mdp(seed, [0, 0.3, 0.9, 0.99, 0.9999][seed % 5], most_states=900)
+        default, named = bm.solve(mdp), bm.solve(mdp, method="policy_iteration")
+        assert abs(default.value - named.value).max() <= default.error + named.error <= 2e-6
+        assert abs(bm.evaluate(default.policy, mdp).value - named.value).max() <= 1e-6
+
+
 def test_threads_change_nothing(monkeypatch):
     mdp = bm.MDP(*examples.sparse_random(50_000, 2, 5), 0.9)
     shared = bm.solve(mdp)

@@ -99,6 +99,15 @@ def test_the_gambler_wins_with_the_chances_of_bold_play():
     np.testing.assert_allclose(table_value(solution.policy, mdp).value, solution.value, atol=1e-9)
 
 
+def test_rewards_that_cancel_round_every_loop_leave_a_finite_total():
+    transition, _ = examples.slippery_grid(6)
+    potential = np.random.default_rng(0).random(36) * (np.arange(36) < 35)
+    shaping = (transition @ potential).reshape(36, 4) - potential[:, None]
+    np.testing.assert_allclose(bm.solve(bm.MDP(transition, -shaping, terminal=[35])).value, potential, atol=1e-9)
+    with pytest.raises(bm.InputError, match="never settle"):
+        bm.solve(bm.MDP(transition, shaping, terminal=[35]))
+
+
 def test_ties_go_to_the_action_that_gets_there():
     targets = np.clip(np.arange(60)[:, None, None] + np.array([[-1, 1], [1, -1]]), 0, 59)
     transition = examples.from_successors(targets, [0.9, 0.1])

@@ -1,0 +1,105 @@
+"""Real fits of every option. Each new graph costs a compile, so all of these are slow."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesmdp as bm
+from bayesmdp.families.checks.forecasts import check_forecasts
+from tests.catch_examples import layout
+
+pytestmark = pytest.mark.slow
+
+MODELS = Path(__file__).resolve().parents[3] / "models"
+LAKE = {"p_stay": 0.9, "rate": [1, 4]}
+RUN = {"p_stay": [0.9, 0.95], "rate": [1, 5]}
+CASES = {
+    "chances with effort": (bm.Lake(), 1, {"p_stay": 0.9, "p_high": 0.6, "p_low": 0.15}),
+    "chances with days and sites": (
+        bm.Lake(site_effects=True),
+        6,
+        {"p_stay": 0.9, "p_high": 0.7, "p_low": 0.2, "day_sd": 0.6, "site_effect": [0.3, 0, -0.3]},
+    ),
+    "counts with days and sites": (bm.Lake(), 4, LAKE | {"shape": 2, "day_sd": 0.5, "site_effect": [0.3, 0, -0.3]}),
+    "movement matrix": (
+        bm.Lake(movement="matrix", catches="poisson", site_effects=False, day_effects=False),
+        4,
+        {"rate": [1, 4], "movement": [[0.9, 0.08, 0.02], [0.05, 0.8, 0.15], [0.1, 0.02, 0.88]]},
+    ),
+    "three levels": (
+        bm.Run(levels=3, catches="poisson", site_effects=False),
+        1,
+        {"p_stay": [0.9, 0.85, 0.95], "rate": [0.5, 3, 9]},
+    ),
+    "caught-or-not run": (bm.Run(), 1, {"p_stay": [0.9, 0.95], "rate": [0.1, 0.9]}),
+    "formula, season and pooling": (
+        bm.Run(formula="depth + gear", season=1, pool="angler", site_effects=False),
+        1,
+        RUN | {"shape": 3, "effect": [0.1, -0.4, 0.3, 0.2, -0.3], "group_effect": np.linspace(-0.6, 0.6, 8)},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_known_parameters_are_recovered(name):
+    family, rows, truth = CASES[name]
+    fit = family.fit(family.simulate(like=layout(1, 6, 160 // min(rows, 2), rows), seed=1, **truth), seed=1)
+    for parameter, wanted in truth.items():
+        draws = fit.parameters()[parameter]
+        assert (abs(draws.mean(axis=0) - wanted) < 3.5 * draws.std(axis=0)).all(), parameter
+        assert (draws.std(axis=0) < 0.25 * np.maximum(np.abs(wanted), 1)).all(), parameter
+    assert all(check.passed for check in check_forecasts(fit, seed=1))
+
+
+def test_bounded_priors_hold():
+    priors = {"p_stay": "Uniform(0.5, 0.9)", "p_high": "Uniform(0.1, 0.28)", "p_low": "Uniform(0.12, 0.25)"}
+    draws = bm.Lake(priors=priors).fit(bm.Lake().simulate(seed=1), seed=1).parameters()
+    assert draws["p_stay"].max() < 0.9
+    assert ((draws["p_low"] > 0.12) & (draws["p_low"] < draws["p_high"]) & (draws["p_high"] < 0.28)).all()
+
+
+@pytest.mark.parametrize(
+    ("family", "table", "repeats"),
+    [
+        (bm.Lake(), layout(trips=5, steps=60, rows=1, sites="AB").drop(columns="effort"), 200),
+        (bm.Run(catches="negative-binomial"), layout(trips=4, steps=30, rows=1, sites="A"), 100),
+        (bm.Lake(catches="negative-binomial"), layout(trips=2, steps=12, rows=4), 60),
+    ],
+    ids=["lake", "run", "lake of counts"],
+)
+def test_intervals_cover_the_truth_nine_times_in_ten(family, table, repeats):
+    result = bm.calibrate(family, table.assign(catch=1), repeats=repeats, seed=1, chains=2)
+    print(result)
+    assert result.passed
+    assert result.failures <= repeats / 10
+    assert result.table["coverage"].mean() == pytest.approx(0.9, abs=0.05)
+
+
+def test_overdispersed_counts_fitted_as_poisson_fail_the_checks():
+    fit = bm.Run(catches="poisson").fit(bm.Run().simulate(**RUN, shape=1.5, trips=8, seed=1), seed=1)
+    assert {"zeros", "dispersion"} <= {check.name for check in check_forecasts(fit, seed=1) if not check.passed}
+
+
+def test_good_and_bad_days_are_not_taken_for_a_school():
+    every_site = pd.MultiIndex.from_product([range(4), range(25), "ABC", range(2)], names=["trip", "step", "site", "boat"])
+    records = bm.Lake().simulate(like=every_site.to_frame(index=False), rate=[3, 3], shape=3, day_sd=0.6, seed=1)
+    analysis = bm.analyze(records, switch_cost=0.25, seed=1)
+    assert not analysis.fit.check("hidden state").passed
+    assert analysis.comparison.measures.loc[analysis.recommended, "moves"] <= 1
+
+
+def test_the_default_lake_fits_kuskokwim(shared):
+    fit = bm.Lake().fit(shared / "data" / "kuskokwim.csv", seed=1)
+    assert fit.diagnosis["divergences"] == 0
+    assert fit.diagnosis["r_hat"] < 1.01
+    assert fit.family.day_effects
+
+
+@pytest.mark.parametrize(("study", "file"), [("lake", "people"), ("albion", "albion"), ("kuskokwim", "kuskokwim")])
+def test_the_gallerys_studies_run(shared, study, file):
+    analysis = bm.analyze(shared / "data" / f"{file}.csv", model=MODELS / f"{study}.toml")
+    print(analysis)
+    means = analysis.comparison.table["mean"]
+    assert means["optimal"] > means.max() - 0.01 * abs(means.max())

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesmdp as bm
+
+
+def records(**changes):
+    table = {"year": range(2000, 2008), "catch": np.arange(10.0, 18), "index": np.linspace(2, 1, 8)}
+    table = pd.DataFrame(table).astype(object)
+    for column, (row, value) in changes.items():
+        table.loc[row, column] = value
+    return table
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (records(year=(4, 2003)), "more than one row for 2003"),
+        (records().drop(index=3), "no row for 2003"),
+        (records().drop(index=[2, 3, 4]), "no row for 2002 to 2004"),
+        (records(catch=(5, None)), "no catch for 2005"),
+        (records(catch=(7, None)), "no catch for 2007"),
+        (records(catch=(5, -1)), "2005"),
+        (records(index=(2, 0)), "index is 0.* in 2002"),
+        (records(index=(6, -999)), "index is -999.* in 2006"),
+        (records(index=(1, "low")), "2001"),
+        (records().assign(index_2=[1, 2, 0, 1, 1, 1, 1, 1]), "index_2 is 0.* in 2002"),
+        (records().drop(columns="year"), "no year column"),
+        (records().drop(columns="index"), "an index in 0 years"),
+        (records().assign(catch=0), "no catch above zero"),
+    ],
+)
+def test_faulty_records_are_refused_by_year(table, message):
+    with pytest.raises(bm.InputError, match=message):
+        bm.Stock().fit(table)
+
+
+def test_rows_may_come_in_any_order_and_indices_may_skip_years():
+    table = records(index=(3, None)).assign(index_2=[None] * 5 + [7, 8, 9], index_3=None, index_cv=0.2)
+    series = bm.Stock().series(bm.read_records(table[::-1]))
+    assert series.names == ("index", "index_2")
+    assert series.years.tolist() == list(range(2000, 2008))
+    assert series.seen.sum(axis=0).tolist() == [7, 3]
+
+
+def test_rules_follow_the_longest_of_the_indices_that_run_latest():
+    table = records(index=(7, None)).assign(index_2=[None] * 6 + [8, 9], index_3=[None] * 4 + [6, 7, 8, 9])
+    assert bm.Stock().series(bm.read_records(table)).current_index == "index_3"
+
+
+def test_any_column_can_be_named_as_an_index():
+    table = bm.read_records(records().rename(columns={"index": "Spring Survey"}))
+    assert bm.Stock(indices=["Spring Survey"]).series(table).seen.all()
+    with pytest.raises(bm.InputError, match="no column 'autumn'"):
+        bm.Stock(indices=["autumn"]).series(table)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"production": "ricker"},
+        {"shape": 1.5},
+        {"production": "pella-tomlinson", "shape": -1},
+        {"initial_depletion": 0},
+        {"indices": "index"},
+    ],
+)
+def test_bad_options_are_refused(options):
+    with pytest.raises(bm.InputError):
+        bm.Stock(**options)

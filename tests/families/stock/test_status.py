@@ -1,0 +1,81 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import bayesmdp as bm
+from bayesmdp.families.checks.priors import check_prior_predictive
+from bayesmdp.families.stock import kobe, project, retrospective, trajectory
+from bayesmdp.families.stock.checks import check_answer, check_indices
+from tests.stock_examples import TRUTH, flexible_fit, usual_fit
+
+
+def test_the_trajectory_follows_the_true_biomass():
+    fit = usual_fit()
+    path, truth = trajectory(fit, 0.99), fit.records.table.set_index("year")["biomass"]
+    assert truth.between(path["biomass_lower"][truth.index], path["biomass_upper"][truth.index]).mean() > 0.9
+    medians = fit.summary()["median"]
+    assert path.loc[2021, ["depletion", "b_bmsy"]].tolist() == pytest.approx(medians[["depletion", "b_bmsy"]].tolist())
+    assert path.loc[2020, "f_fmsy"] == pytest.approx(medians["f_fmsy"])
+
+
+def test_the_kobe_quadrants_share_out_the_draws():
+    chances = kobe(usual_fit())
+    assert chances.sum() == pytest.approx(1)
+    assert chances["overfishing"] + chances["both"] == pytest.approx(np.mean(usual_fit().parameters()["f_fmsy"] > 1))
+
+
+def test_an_unfished_stock_returns_to_k_and_an_overfished_one_empties():
+    future = project(usual_fit(), [0, 2000], years=40)
+    assert future.loc[(0, 2061), "b_bmsy"] == pytest.approx(2, rel=0.03)
+    assert future.loc[(2000, 2061), "p_empty"] == 1
+    assert future.loc[(0, 2021), "biomass"] == pytest.approx(trajectory(usual_fit()).loc[2021, "biomass"])
+
+
+def test_a_retrospective_refits_without_compiling_and_gives_mohns_rho(capsys):
+    fit = usual_fit()
+    capsys.readouterr()
+    result = retrospective(fit, 2, seed=1)
+    assert "Compiling" not in capsys.readouterr().err
+    biomass = result.trajectories["biomass"]
+    by_hand = np.mean([biomass[year, year] / biomass[2020, year] - 1 for year in (2018, 2019)])
+    assert result.rho["biomass"] == pytest.approx(by_hand)
+    assert 0 < abs(by_hand) < 0.2
+    assert biomass[2018].index[-1] == 2019
+    with ThreadPoolExecutor(2) as executor:
+        assert retrospective(fit, 2, seed=1, executor=executor).errors.equals(result.errors)
+    with pytest.raises(bm.InputError, match="at most 27 years"):
+        retrospective(fit, 28)
+
+
+def test_the_prior_is_blamed_only_when_it_decides_the_answer():
+    family = bm.Stock(initial_depletion=1.0)
+    barely_fished = family.fit(family.simulate(**TRUTH, catch=[20] * 15, seed=1), seed=1)
+    assert "The prior decides much of the answer: MSY" in check_answer(barely_fished).verdict
+    assert check_answer(usual_fit()).passed
+
+
+def test_an_index_that_strays_from_the_others_is_named():
+    table = flexible_fit().records.table
+    drifting = table.assign(index_2=table["index"] * np.exp(np.sin(np.arange(30) / 4)))
+    check = check_indices(bm.Stock(production="pella-tomlinson").fit(drifting, seed=1), seed=1)
+    assert not check.passed
+    assert "index_2" in check.verdict
+    assert check_indices(flexible_fit(), seed=1).passed
+
+
+def test_the_default_priors_allow_for_the_records():
+    assert check_prior_predictive(bm.Stock(), flexible_fit().records, draws=60, seed=1).passed
+
+
+def test_a_saved_fit_keeps_its_options_and_decisions(tmp_path):
+    flexible_fit().save(tmp_path / "fit.nc")
+    loaded = bm.load_fit(tmp_path / "fit.nc")
+    assert trajectory(loaded).equals(trajectory(flexible_fit()))
+    assert loaded.decision().index == "index_2"
+    assert loaded.ensemble(2).actions == flexible_fit().ensemble(2).actions
+
+
+def test_only_a_stocks_fit_has_a_status():
+    with pytest.raises(bm.InputError, match="fit of a stock"):
+        trajectory(usual_fit().records)

@@ -14,7 +14,9 @@ class _Counts:
     """What both models need of a table with effort and catch."""
 
     def __init__(self, table):
-        self.rows = table.dropna(subset=["effort", "catch"]).assign(date=lambda rows: pd.to_datetime(rows["date"]))
+        self.rows = table.dropna(subset=["effort", "catch"]).assign(
+            date=lambda rows: pd.to_datetime(rows["date"])
+        )
         self.counts, self.repeats = np.unique(self.rows["catch"].astype(float), return_counts=True)
         self.log_rate = np.log(self.rows["catch"].sum() / self.rows["effort"].sum())
 
@@ -25,7 +27,9 @@ class _Counts:
         shape = kit.variable("shape", "LogNormal", 1.0, 1.5)
         kit.report("rate", kit.xp.exp(log_rates))
         terms = kit.gammaln(self.counts + shape) - kit.gammaln(shape) + shape * kit.xp.log(shape)
-        kit.factor("counts", (self.repeats * terms).sum() + rise - ((log_rates - self.log_rate) ** 2).sum() / 4.5)
+        kit.factor(
+            "counts", (self.repeats * terms).sum() + rise - ((log_rates - self.log_rate) ** 2).sum() / 4.5
+        )
         return log_rates, shape
 
 
@@ -45,7 +49,8 @@ class RunPeer(_Counts):
         xp, (log_rates, shape) = kit.xp, self.rates_and_shape(kit)
         stay = kit.variable("p_stay", "Beta", np.full(2, 2.0), np.ones(2))
         low, high = (
-            self.catch * log_rate - (self.catch + self.seen * shape) * xp.log(shape + self.effort * xp.exp(log_rate))
+            self.catch * log_rate
+            - (self.catch + self.seen * shape) * xp.log(shape + self.effort * xp.exp(log_rate))
             for log_rate in (log_rates[0], log_rates[1])
         )
         ratio = xp.exp(high - low)
@@ -63,7 +68,10 @@ class LakePeer(_Counts):
     def __init__(self, table):
         super().__init__(table)
         (step, dates), (site, sites) = (pd.factorize(self.rows[name], sort=True) for name in ("date", "site"))
-        self.size, self.gap = (len(dates), len(sites)), np.append(np.diff(dates).astype("m8[D]").astype(float), 1)
+        self.size, self.gap = (
+            (len(dates), len(sites)),
+            np.append(np.diff(dates).astype("m8[D]").astype(float), 1),
+        )
         merged = self.rows.groupby([step * len(sites) + site, "effort"])["catch"].agg(["size", "sum"])
         self.cell, self.effort = (merged.index.get_level_values(level).to_numpy() for level in (0, 1))
         self.repeat, self.catch = merged.to_numpy(float).T
@@ -81,17 +89,24 @@ class LakePeer(_Counts):
 
     def __call__(self, kit):
         xp, (log_rates, shape), (n_steps, n_sites) = kit.xp, self.rates_and_shape(kit), self.size
-        stay, day_shape = kit.variable("p_stay", "Beta", 2.0, 1.0), kit.variable("day_sd", "HalfNormal", 0.7) ** -2
+        stay, day_shape = (
+            kit.variable("p_stay", "Beta", 2.0, 1.0),
+            kit.variable("day_sd", "HalfNormal", 0.7) ** -2,
+        )
         site_effect = self.basis @ kit.variable("contrast", "Normal", np.zeros(n_sites - 1), 0.7)
         kit.report("site_effect", site_effect)
-        day = kit.flat("day", n_steps)  # The day's own log rate, which the records decide far better than its effect.
+        day = kit.flat(
+            "day", n_steps
+        )  # The day's own log rate, which the records decide far better than its effect.
         effect = day - log_rates[0]
         constant = day_shape * xp.log(day_shape) - kit.gammaln(day_shape)
         kit.factor("days", (constant + day_shape * (effect - xp.exp(effect))).sum())
 
         def cells(log_rate):
             log_rate = log_rate.reshape((-1,))
-            spread = (self.catch + self.repeat * shape) * xp.log(shape + self.effort * xp.exp(log_rate)[self.cell])
+            spread = (self.catch + self.repeat * shape) * xp.log(
+                shape + self.effort * xp.exp(log_rate)[self.cell]
+            )
             caught = np.bincount(self.cell, self.catch, n_steps * n_sites)
             return (caught * log_rate - kit.totals(spread, self.cell, n_steps * n_sites)).reshape(self.size)
 
@@ -149,7 +164,9 @@ def numpyro_model(peer):
         flat=flat,
         report=numpyro.deterministic,
         factor=numpyro.factor,
-        totals=lambda values, index, length: jax.ops.segment_sum(values, index, length, indices_are_sorted=True),
+        totals=lambda values, index, length: jax.ops.segment_sum(
+            values, index, length, indices_are_sorted=True
+        ),
         scan=scan,
     )
     peer(kit)

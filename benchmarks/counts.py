@@ -22,7 +22,9 @@ PEERS = {
     "scan": lambda peer, **sizes: run_nutpie(pymc_model(peer), peer.names, **sizes),
     "scan-low-rank": lambda peer, **sizes: run_nutpie(pymc_model(peer), peer.names, low_rank=True, **sizes),
     "numpyro": lambda peer, **sizes: run_numpyro(numpyro_model, peer, peer.names, peer.start, **sizes),
-    "numpyro-dense": lambda peer, **sizes: run_numpyro(numpyro_model, peer, peer.names, peer.start, True, **sizes),
+    "numpyro-dense": lambda peer, **sizes: run_numpyro(
+        numpyro_model, peer, peer.names, peer.start, True, **sizes
+    ),
 }
 
 
@@ -48,7 +50,9 @@ def compare(case, peers, draws):
         mixing = mixing_of(table)
         apart = np.abs(table.mean(axis=(0, 1)) - ours.mean(axis=(0, 1))) / ours.std(axis=(0, 1))
         figures = {"seconds": seconds, "least ESS": mixing.ess.min(), "ESS/s": mixing.ess.min() / seconds}
-        rows.append({"sampler": name, **figures, "R-hat": f"{mixing.r_hat.max():.3f}", "sds apart": apart.max()})
+        rows.append(
+            {"sampler": name, **figures, "R-hat": f"{mixing.r_hat.max():.3f}", "sds apart": apart.max()}
+        )
     print_table(case, [row | {"our lead": rows[0]["ESS/s"] / row["ESS/s"]} for row in rows])
 
 

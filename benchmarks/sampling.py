@@ -1,7 +1,8 @@
 """Effective samples per second on the lake, against a PyMC `scan` under nutpie and NumPyro.
 
 `python -m benchmarks.sampling [mice] [short] [long]` runs the named cases, or all. Every sampler has the same
-priors and two chains, and adapts to correlations. Tuning is timed and compiling is not. Ours is the whole of `Lake.fit`.
+priors and two chains, and adapts to correlations. Tuning is timed and compiling is not.
+Ours is the whole of `Lake.fit`.
 """
 
 import sys

@@ -6,9 +6,9 @@ python -m benchmarks.stock [albacore hake swordfish simulated]
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import jax
 import numpy as np
 import numpyro
-import jax
 import numpyro.distributions as dist
 import nutpie
 import pymc as pm
@@ -41,7 +41,10 @@ def plain_model(family, series, parameter, potential, keep, latent, math):
         return (-(error**2 / variance + math.log(variance)) / 2).sum()
 
     first = log_normal(path[0] - math.log(values["initial_depletion"]), values["process_variance"])
-    potential("process", first + log_normal(path[1:] - math.log(math.maximum(left, 1e-3)), values["process_variance"]))
+    potential(
+        "process",
+        first + log_normal(path[1:] - math.log(math.maximum(left, 1e-3)), values["process_variance"]),
+    )
     errors = np.log(series.index[year, index]) - math.log(values["q"] * values["K"])[index] - path[year]
     potential("indices", log_normal(errors, values["observation_variance"][index]))
     keep("msy", values["r"] * values["K"] / 4)
@@ -56,13 +59,17 @@ def pymc_samplers(family, series):
         return kind(name, *prior.values, shape=shape, default_transform=bounds, initval=middle)
 
     with pm.Model() as model:
-        plain_model(family, series, parameter, pm.Potential, pm.Deterministic, lambda n: pm.Flat("path", shape=n), pt)
+        plain_model(
+            family, series, parameter, pm.Potential, pm.Deterministic, lambda n: pm.Flat("path", shape=n), pt
+        )
     compiling, compiled = timed(lambda: nutpie.compile_pymc_model(model), repeats=1)
 
     def sampler(adaptation):
         settings = {"chains": CHAINS, "tune": TUNE, "draws": DRAWS, "seed": 1, "progress_bar": False}
         trace = nutpie.sample(compiled, adaptation=adaptation, **settings)
-        return {k: trace.posterior[k].to_numpy() for k in COMPARED}, int(trace.sample_stats["diverging"].sum())
+        return {k: trace.posterior[k].to_numpy() for k in COMPARED}, int(
+            trace.sample_stats["diverging"].sum()
+        )
 
     return compiling, {"PyMC": lambda: sampler("diag"), "PyMC, low rank": lambda: sampler("low_rank")}
 
@@ -74,7 +81,9 @@ def numpyro_sampler(family, series):
         limits = dist.constraints
         support = limits.interval(prior.lower, prior.upper) if np.isfinite(prior.upper) else limits.positive
         value = numpyro.sample(name, dist.ImproperUniform(support, (), shape))
-        numpyro.factor(f"{name}_prior", getattr(dist, prior.distribution)(*prior.values).log_prob(value).sum())
+        numpyro.factor(
+            f"{name}_prior", getattr(dist, prior.distribution)(*prior.values).log_prob(value).sum()
+        )
         return value
 
     def model():
@@ -90,7 +99,9 @@ def numpyro_sampler(family, series):
 
     def sampler():
         with ThreadPoolExecutor(thread_count()) as pool:
-            runs = list(pool.map(lambda key: jax.device_get(chain(key)), jax.random.split(jax.random.key(1), CHAINS)))
+            runs = list(
+                pool.map(lambda key: jax.device_get(chain(key)), jax.random.split(jax.random.key(1), CHAINS))
+            )
         return {k: np.stack([run[0][k] for run in runs]) for k in COMPARED}, int(sum(run[1] for run in runs))
 
     return sampler
@@ -104,7 +115,9 @@ def _numpyro_chain(kernel, key):
 
 
 def least_ess(draws):
-    return min(float(ess(column)) for values in draws.values() for column in np.moveaxis(np.atleast_3d(values), 2, 0))
+    return min(
+        float(ess(column)) for values in draws.values() for column in np.moveaxis(np.atleast_3d(values), 2, 0)
+    )
 
 
 def plan_and_compare(fit):
@@ -116,8 +129,12 @@ def plan_and_compare(fit):
 
 def case(name):
     if name == "simulated":
-        return bm.Stock(), bm.Stock().simulate(years=50, r=0.45, K=7e6, q=3e-7, observation_variance=0.04, seed=2027)
-    family = read_study(ROOT / "models/albacore.toml").built_family("stock") if name == "albacore" else bm.Stock()
+        return bm.Stock(), bm.Stock().simulate(
+            years=50, r=0.45, K=7e6, q=3e-7, observation_variance=0.04, seed=2027
+        )
+    family = (
+        read_study(ROOT / "models/albacore.toml").built_family("stock") if name == "albacore" else bm.Stock()
+    )
     return family, family.read(SHARED / "data" / f"{name}.csv")
 
 
@@ -142,7 +159,12 @@ def prepared(name):
             seconds, (draws, divergences) = timed(run, repeats=1)
             effective = least_ess(draws)
             medians = {k: np.median(draws[k]) for k in ("r", "K", "msy", "depletion")}
-            figures = {"seconds": seconds, "ESS": effective, "ESS/s": effective / seconds, "divergences": divergences}
+            figures = {
+                "seconds": seconds,
+                "ESS": effective,
+                "ESS/s": effective / seconds,
+                "divergences": divergences,
+            }
             rows.append({"sampler": sampler} | figures | medians)
         best = max(rows[1:], key=lambda row: row["ESS/s"])
         if abs(best["msy"] / rows[0]["msy"] - 1) > 0.1:

@@ -4,6 +4,23 @@ import numpy as np
 
 import bayesmdp as bm
 
+# SARSOP's seconds on one AMD EPYC core, and its bounds at the first belief.
+SARSOP_RESULTS = {
+    "1d": (0, 1.26034, 1.26133),
+    "4x3.95": (0.5, 1.88987, 1.89078),
+    "cheese.95": (0, 3.48551, 3.48624),
+    "shuttle.95": (0, 32.8890, 32.8897),
+    "loadunload": (0, 4.56267, 4.56331),
+    "heavenhell": (2.4, 8.64099, 8.64188),
+    "network": (10, 293.185, 293.741),
+    "Hallway": (10, 0.97093, 1.21948),
+    "Hallway2": (10, 0.28372, 0.92579),
+    "TagAvoid": (10, -6.32769, -1.37885),
+    "cit": (11, 0.75268, 0.83995),
+    "rock_sample_5_4.v2": (11, 32.3889, 38.3731),
+    "lake": (20, 4.30569, 4.31235),
+}
+
 
 def successors(pomdp, belief, action):
     """`[o, s']`: the joint chance of each observation and next state."""

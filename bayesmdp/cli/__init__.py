@@ -3,7 +3,7 @@
 import gc
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -19,7 +19,7 @@ app = App(
     version=__version__,
     default_parameter=Parameter(negative=(), show_default=False),
 )
-_COMMANDS = (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     analyses.demo,
     analyses.analyze,
     records.inspect,

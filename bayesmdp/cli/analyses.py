@@ -91,7 +91,7 @@ def analyze(
     if len(files) > 1:
         _print_each(done, json)
     elif done:
-        _print(*done.values(), json=json)
+        _print(done[str(files[0])], json)
     _raise_failures(files, outcomes)
 
 

@@ -1,6 +1,7 @@
 """The commands that show or make records: inspect and simulate."""
 
 from pathlib import Path
+from typing import Any
 
 from bayesmdp.cli import options
 from bayesmdp.cli.options import PLAIN_READING, Reading, check_new_file, values_by_name
@@ -71,7 +72,9 @@ def simulate(
         "steps": steps,
         "policy": policy,
     }
-    parameters = values_by_name("--set", set) | {k: v for k, v in named.items() if v is not None}
+    parameters: dict[str, Any] = values_by_name("--set", set) | {
+        k: v for k, v in named.items() if v is not None
+    }
     seed = stated_seed(study.seed if seed is None else seed)
     records = study.built_family(study.family or "lake").simulate(**parameters | {"seed": seed})
     if out is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsIndex
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,12 @@ def show(value: object) -> str:
     return str(value)
 
 
-def counted(count: int, noun: str) -> str:
+def percent(chance: float) -> str:
+    """A chance that was estimated from draws, and so is never quite none or certain."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
+
+
+def counted(count: SupportsIndex, noun: str) -> str:
     """A count with its noun, such as "1 trip" or "2,000 trips"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

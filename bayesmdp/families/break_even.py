@@ -60,7 +60,7 @@ def break_even(fit: Fit, decision: Decision, advice: Policy, *, replan: bool) ->
             if (line - own) @ [1, probe - lines.cost] <= margin:
                 break
             nearest = lines.crossing(own, line, plan, rising) or nearest
-            probe = nearest and nearest.cost
+            probe = nearest.cost if nearest else None
         found += [nearest] if nearest else []
     return found
 

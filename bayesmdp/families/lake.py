@@ -67,7 +67,7 @@ class LakeDecision(CatchDecision):
     def costs(self, sites: list[str]) -> Floats:
         """`[from site, to site]`."""
         travel = np.zeros((len(sites),) * 2) if self.travel_costs is None else np.array(self.travel_costs)
-        checks.check_finite("travel_costs", travel, [("from site", sites), ("to site", sites)])
+        checks.check_finite("travel_costs", travel, [("from site", tuple(sites)), ("to site", tuple(sites))])
         return travel + np.where(np.eye(len(sites)), 0.0, self.switch_cost or 0.0)
 
 

@@ -27,6 +27,7 @@ OPTIMAL = "optimal"
 MEAN_PLAN = "plan for the mean"
 # With no hidden state to follow, the first rule is given up only for an action that is this surely better.
 _SURE = 0.95
+_AS_NEAR = 1.02
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,14 @@ class Recommendation:
         name: The one to follow.
         gap: How far the solver's policy may fall short of the best that it sought.
         held_out: Draws that had no part in the choice, to score the policies on.
+        keeps_limits: False if no policy keeps the decision's limits, and this one only comes nearest.
     """
 
     policies: Mapping[str, Policy]
     name: str
     gap: float
     held_out: Parameters
+    keeps_limits: bool
 
     @property
     def policy(self) -> Policy:
@@ -69,13 +72,13 @@ def recommend(
     candidates = {**rules, **own, MEAN_PLAN: mean_plan.policy, OPTIMAL: solution.policy}
     candidates = {name: policy.bind(mean) for name, policy in candidates.items()}
 
-    name = OPTIMAL
+    name, keeps_limits = OPTIMAL, True
     if not shows_hidden_state(fit):
         name, policy = _best_habit(candidates, ensemble, decision)
         candidates.setdefault(name, policy)
     elif decision.limits():
-        name = _best_within_limits(candidates, ensemble, decision, seed)
-    return Recommendation(candidates, name, solution.upper - solution.lower, held_out)
+        name, keeps_limits = _best_within_limits(candidates, ensemble, decision, seed)
+    return Recommendation(candidates, name, solution.upper - solution.lower, held_out, keeps_limits)
 
 
 def habits(ensemble: Ensemble) -> dict[str, Policy]:
@@ -103,14 +106,16 @@ def _best_habit(
 
 def _best_within_limits(
     candidates: Mapping[str, Policy], ensemble: Ensemble, decision: Decision, seed: int
-) -> str:
-    """Limits hold over the reported horizon, and returns are ranked over the planned one."""
+) -> tuple[str, bool]:
+    """The best of those within the limits, or else of those that come nearest; and whether it is within them.
+
+    Limits hold over the reported horizon, and returns are ranked over the planned one.
+    """
     limits = decision.limits()
-    reported = compare(candidates, ensemble, horizon=decision.horizon, seed=seed)
-    best = reported.best(limits=limits)
-    if not decision.plans_without_end:
-        return best
-    within = reported.measures[list(limits)].le(list(limits.values())).all(axis=1)
-    names = list(within.index[within])
-    scores = score_policies([candidates[name] for name in names], ensemble, None, seed=seed)
-    return names[int(np.argmax([one.returns.mean() for one in scores]))]
+    measures = compare(candidates, ensemble, horizon=decision.horizon, seed=seed).measures[list(limits)]
+    excess = (measures - list(limits.values())).clip(lower=0).sum(axis=1)
+    names = list(excess.index[excess <= _AS_NEAR * excess.min()])
+    scores = score_policies(
+        [candidates[name] for name in names], ensemble, decision.planning_horizon, seed=seed
+    )
+    return names[int(np.argmax([one.returns.mean() for one in scores]))], not excess.min()

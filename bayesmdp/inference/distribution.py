@@ -106,7 +106,8 @@ class HiddenMarkov(pm.Distribution):
         initial, transition = arguments.chain(initial, transition)
         n_states = initial.type.shape[0]
         emissions = list(emission) if isinstance(emission, Sequence) else [emission]
-        rows, kinds, kind = arguments.check_emissions(emissions, n_states), [], pt.constant(0)
+        kinds: list[Any] = []
+        rows, kind = arguments.check_emissions(emissions, n_states), pt.constant(0)
         if index is not None:
             kind, *kinds = arguments.checked_index(index, rows)
             rows = kind.shape[0]

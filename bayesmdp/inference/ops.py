@@ -94,7 +94,7 @@ def _compile_walk(op: Walk, **_: Any) -> Callable[..., Any]:
     def walk(initial: Floats, transition: Floats, gap: Ints, seed: Ints) -> Ints:
         with numba.objmode(path="int64[::1]"):
             path = _walk(initial, transition, gap, seed)
-        return path
+        return path  # noqa: RET504 (an objmode block cannot return)
 
     return walk
 

@@ -12,12 +12,18 @@ from bayesmdp.core.seeds import Seed, child_seeds, generator
 from bayesmdp.inference.density import Density
 from bayesmdp.inference.nuts import Chains, Settings, run_chains
 from bayesmdp.inference.peaks import Peak, mixture, split_into_peaks
-from bayesmdp.inference.posterior import LEAST_ESS, Posterior, chains_agree, diagnosed, missed_limits, poor_mixing
+from bayesmdp.inference.posterior import (
+    LEAST_ESS,
+    Posterior,
+    chains_agree,
+    diagnosed,
+    missed_limits,
+    poor_mixing,
+)
 from bayesmdp.inference.recipe import Recipe
 from bayesmdp.inference.search import Summit, find_summits, given_starts, point_near
 
-# The least target acceptance of each attempt.
-_CARE = (0.0, 0.95, 0.99)
+_ATTEMPTS = 3
 _MOST_NUMBERS = 500_000_000
 
 
@@ -64,23 +70,25 @@ def sample_posterior(
     summits = find_summits(density, starts, rng) if search else []
 
     acceptable = None
-    for attempt, least_accept in enumerate(_CARE, start=1):
-        settings = replace(settings, target_accept=max(settings.target_accept, least_accept))
+    for attempt in range(1, _ATTEMPTS + 1):
         posterior, run = _attempt(density, recipe, summits, settings, attempt, rng)
         if not (faults := missed_limits(posterior.diagnosis)):
-            if attempt > 1 or not posterior.diagnosis["divergences"]:
-                return posterior
             acceptable = posterior
-        settings = replace(settings, tune=max(2 * settings.tune, 400))
-        if poor_mixing(posterior.diagnosis) and attempt < len(_CARE):
+        if attempt == _ATTEMPTS or not (faults or posterior.diagnosis["divergences"]):
+            break
+        mixes = not poor_mixing(posterior.diagnosis)
+        accept = 1 - (1 - settings.target_accept) / 4
+        settings = replace(settings, tune=max(2 * settings.tune, 400), target_accept=accept)
+        if not mixes or (attempt == _ATTEMPTS - 1 and acceptable is None):
             settings = replace(settings, draws=max(3 * settings.draws, 5 * LEAST_ESS // settings.chains))
+        if not mixes:
             # A chain may have found a peak that the climbs missed.
             starts = np.vstack([starts, run.draws[:, -1, : density.size]])
             summits = find_summits(density, starts, rng)
     if acceptable is not None:
         return acceptable
     error = SamplingError(
-        f"The fit cannot be trusted, even after {len(_CARE)} attempts with growing care: {'; '.join(faults)}. "
+        f"The fit cannot be trusted, even after {_ATTEMPTS} attempts with growing care: {'; '.join(faults)}. "
         "The records may say too little for this model. Try a simpler one, narrower priors or more draws."
     )
     error.posterior = posterior

@@ -139,7 +139,7 @@ def _climb(density: Density, start: Floats) -> tuple[float, Floats]:
 def _apart(density: Density, point: Floats, height: float, higher: Summit) -> bool:
     """Whether the straight way from `point` to a higher summit leads through a valley."""
     way = np.linspace(point, higher.point, 12)[1:-1]
-    return density(way)[0].min() < height - 0.5
+    return bool(density(way)[0].min() < height - 0.5)
 
 
 def _axes(density: Density, point: Floats) -> Floats:

@@ -38,11 +38,8 @@ class BeliefUpdater:
         """`[n, s]`: each of `beliefs[n, s]` after its action and observation."""
         updated = np.zeros(beliefs.shape)
         # Arrays of one type and layout share one compiled kernel.
-        beliefs, actions, observations = (
-            np.require(*given, ["C", "W"])
-            for given in ((beliefs, float), (actions, int), (observations, int))
-        )
-        _update(beliefs, actions, observations, *self._model, updated)
+        actions, observations = (np.require(given, int, ["C", "W"]) for given in (actions, observations))
+        _update(np.require(beliefs, float, ["C", "W"]), actions, observations, *self._model, updated)
         return updated
 
     def branches(self, beliefs: Floats, actions: Ints) -> Floats:

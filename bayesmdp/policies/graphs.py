@@ -57,7 +57,7 @@ def node_values(model: POMDP, action: Ints, successor: Ints, layers: Ints | None
         for _ in range(_MOST_SWEEPS):
             change = step(first, last)
             # Values outside the stage stand still, which counts as a change of zero.
-            least, most = change.min(), change.max()
+            least, most = float(change.min()), float(change.max())
             if successor[first:last].min() < first:
                 least, most = min(least, 0), max(most, 0)
             if most - least <= accuracy:

@@ -63,7 +63,8 @@ class Ensemble(Tables):
         """
         draws = [("draw", range(len(np.atleast_1d(reward if sp.issparse(transition) else transition))))]
         seen = {k: settings.pop(k) for k in ("observation_reward", "observations", "known") if k in settings}
-        fields = checked_dynamics(transition, reward, draws=draws, **{"discount": 1.0} | settings)
+        settings.setdefault("discount", 1.0)
+        fields = checked_dynamics(transition, reward, draws=draws, **settings)
         if observation is not None:
             fields |= checked_observations(fields, observation, draws=draws, **seen)
         return cls._from_checked(**fields, parameters=_checked_parameters(parameters, len(draws[0][1])))

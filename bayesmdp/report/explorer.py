@@ -133,7 +133,7 @@ class Explorer:
 
     def _redraw(self) -> None:
         name, horizon, *values = (self.controls[key].value for key in ("policy", "horizon", *_LAKE))
-        lake, returns = _lake(*values, horizon)  # type: ignore[call-arg]
+        lake, returns = _lake(*values, horizon)
         slider = self.controls["threshold"]
         slider.disabled = name != "threshold"
         threshold = None if slider.disabled else slider.value
@@ -160,7 +160,7 @@ def _policy(name: str, lake: POMDP, horizon: int, threshold: float, returns: Flo
             solution: Any = solve(lake, horizon=horizon)
         return solution.policy, solution.lower
     policy = Stay() if name == "stay" else RandomPolicy()
-    return policy, evaluate(policy, lake, horizon).value
+    return policy, float(evaluate(policy, lake, horizon).value)
 
 
 def _controls(widgets: Any, start: Mapping[str, Any]) -> dict[str, Any]:

@@ -56,6 +56,6 @@ class View:
                 for mark in [*ax.collections, *ax.lines, *ax.texts]:
                     ax.draw_artist(mark)
                     mark.remove()
-        picture = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())  # type: ignore[arg-type]
+        picture = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
         picture.convert("RGB").save(buffer := io.BytesIO(), "png", compress_level=1)
         return buffer.getvalue()

@@ -77,7 +77,7 @@ def plot_hidden_state(fit: Fit, trips: str | Sequence[str] | None = None, *, ax:
     when = starts[rows["trip"].astype(str)].to_numpy() + rows["step"].to_numpy()
     # Where the hidden states are sites, a catch has the colour of the site at which it was made.
     colour = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(path)}
-    colours = np.array([colour.get(site, GREY) for site in rows["site"]])
+    colours = [colour.get(site, GREY) for site in rows["site"]]
     every = slice(None, None, -(-len(rows) // (2 * _MOST_POINTS)))
     catch, floor = rows["catch"].to_numpy()[every], -0.32
     heights = 0.015 + 0.24 * catch / max(catch.max(), 1)

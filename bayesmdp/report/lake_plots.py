@@ -135,7 +135,7 @@ def mark_thresholds(
         words, (min(THRESHOLDS[best], 0.4), returns[best]), (4, 8), textcoords="offset points", fontsize=9
     )
     if threshold is not None:
-        chosen = [np.interp(threshold, THRESHOLDS, returns)]
+        chosen = [float(np.interp(threshold, THRESHOLDS, returns))]
         ax.plot(threshold, chosen, "o", color=RED, mec="white", ms=7, clip_on=False)
     if other is not None:
         chosen = [other]

@@ -58,7 +58,7 @@ class Report:
         return pages.get_template("report.html").render(
             **vars(self),
             source=records.source,
-            unit=self._unit,
+            unit=self.decision.return_unit,
             advice=next((text for text in self.conclusion if f'"{self.recommended}"' in text), None),
             policies=rows.policy_rows(self.comparison),
             estimates=rows.estimate_rows(fit, self.truth),
@@ -70,11 +70,6 @@ class Report:
             | {name: version(name) for name in _LIBRARIES},
             most_rows=rows.MOST_ROWS,
         )
-
-    @property
-    def _unit(self) -> str:
-        """The words that follow a return, made to stand alone."""
-        return self.decision.unit.removeprefix("of ")
 
     def _settings(self) -> dict[str, object]:
         """The seeds, and the options that were set. What a family keeps for itself in a mapping is left out."""
@@ -91,4 +86,6 @@ class Report:
 
     def summary_png(self) -> bytes:
         """The posterior and the policies' returns in one picture."""
-        return pictures.summary_png(self.fit, self.comparison, self.recommended, self._unit, self.truth)
+        return pictures.summary_png(
+            self.fit, self.comparison, self.recommended, self.decision.return_unit, self.truth
+        )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -86,15 +86,18 @@ def plot_policy_graph(
     arrows = _arrows(reach, count)
     place, cut_off = _layout(arrows, count), [source for source, target in arrows if target >= count]
 
-    ax = styled_axes(ax)
-    _draw_arrows(ax, {pair: seen for pair, seen in arrows.items() if pair[1] < count}, place, policy.model.observations)
+    ax, (x, y) = styled_axes(ax), place.T
+    _draw_arrows(
+        ax, {pair: seen for pair, seen in arrows.items() if pair[1] < count}, place, policy.model.observations
+    )
     for action in np.unique(reach.action[:count]):
         nodes = np.flatnonzero(reach.action[:count] == action)
-        alpha, label = np.where(np.isin(nodes, cut_off), 0.45, 1), as_text(policy.model.actions[action])
+        alpha: Any = np.where(np.isin(nodes, cut_off), 0.45, 1)
+        label = as_text(policy.model.actions[action])
         ax.scatter(
-            *place[nodes].T, _NODE_POINTS**2, color=_colour(action), alpha=alpha, label=label, zorder=3
+            x[nodes], y[nodes], _NODE_POINTS**2, color=_colour(action), alpha=alpha, label=label, zorder=3
         )
-    ax.scatter(*place[0], (_NODE_POINTS + 5) ** 2, facecolors="none", edgecolors="black", zorder=3)
+    ax.scatter(x[0], y[0], (_NODE_POINTS + 5) ** 2, facecolors="none", edgecolors="black", zorder=3)
     ax.set(xlim=(-0.1, 1.1), ylim=(-0.12, 1.17))
     ax.set_axis_off()
     ax.legend(
@@ -142,7 +145,7 @@ def _layout(arrows: Arrows, count: int) -> Floats:
         nodes = [node for node in order if depth[node] == column]
         height[nodes] = np.linspace(1, 0, len(nodes)) if len(nodes) > 1 else 0.5
     height = 0.5 + (height - 0.5) * (1 - 1 / (1 + np.bincount(depth)[depth] * (1 + depth)))
-    return np.column_stack([depth / max(depth.max(), 1), height])
+    return np.column_stack([depth / (depth.max() or 1), height])
 
 
 def _draw_arrows(ax: Axes, arrows: Arrows, place: Floats, observations: Names) -> None:
@@ -171,7 +174,7 @@ def _draw_arrow(ax: Axes, source: Floats, target: Floats, rank: int, style: str)
     if not along.any():
         source, target, middle = source + np.array([(-0.02, 0.03), (0.02, 0.03), (0, 0.16)])
         bend, gap = -2.2 - rank, 0.0
-    look = {"arrowstyle": "-|>", "mutation_scale": 9, "color": GREY, "linewidth": 0.9, "linestyle": style}
+    look: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 9, "color": GREY, "lw": 0.9, "ls": style}
     ends = tuple(source), tuple(target)
     ax.add_patch(FancyArrowPatch(*ends, connectionstyle=f"arc3,rad={bend}", shrinkA=gap, shrinkB=gap, **look))
     return middle

@@ -81,7 +81,10 @@ def plot_indices(fit: Fit, *, ax: Axes | None = None) -> Axes:
     ax = styled_axes(ax)
     ax.plot(series.all_years, np.median(yearly_draws(fit)["biomass"], axis=0), color=GREY, label="Fitted")
     for column, name in enumerate(series.names):
-        style = {"marker": _MARKERS[column % len(_MARKERS)], "color": COLOURS[column % len(COLOURS)]}
+        style: dict[str, Any] = {
+            "marker": _MARKERS[column % len(_MARKERS)],
+            "color": COLOURS[column % len(COLOURS)],
+        }
         ax.plot(series.years, scaled[:, column], linestyle="", markersize=3.5, label=as_text(name), **style)
     return _by_year(ax, "Index / q")
 
@@ -105,7 +108,7 @@ def plot_kobe(fit: Fit, *, ax: Axes | None = None) -> Axes:
     }
     for name, (is_right, is_top, colour) in quadrants.items():
         ax.fill_between([1, right * is_right], 1, top * is_top, color=colour, alpha=0.25, linewidth=0)
-        corner = {"ha": "right" if is_right else "left", "va": "top" if is_top else "bottom"}
+        corner: dict[str, Any] = {"ha": "right" if is_right else "left", "va": "top" if is_top else "bottom"}
         ax.text(
             0.02 + 0.96 * is_right,
             0.02 + 0.96 * is_top,

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # The gain depends on a parameter if their ranks correlate this much over the draws.
 _DEPENDS = 0.3
+# One that the prior holds within this share of its value varies too little to show that, and counts too.
+_PINNED = 0.05
 # A difference below this share of the return is none in practice.
 _NEGLIGIBLE = 1e-3
 _PROBABLY = 0.9
@@ -62,6 +64,8 @@ class Conclusion:
         words, named = self.descriptions.get(self._name), f'the policy "{self._name}"'
         limits = [f"{name} at most {show(float(most))}" for name, most in self.decision.limits().items()]
         advice = f"{words} ({named})." if words else f"follow {named}."
+        if not self.recommendation.keeps_limits:
+            return f"None of these policies keeps {in_words(limits)}. To come nearest, {advice}"
         return f"To keep {in_words(limits)}, {advice}" if limits else advice[0].upper() + advice[1:]
 
     def _gain(self) -> Iterator[str]:
@@ -110,7 +114,8 @@ class Conclusion:
         gain = (returns.sel(policy=self._name) - returns.sel(policy=self._baseline)).to_numpy()
         if np.ptp(gain) > self._negligible:
             draws = pd.DataFrame(self.fit.scalars(self.recommendation.held_out))[decided]
-            decided = list(draws.columns[draws.rank().corrwith(pd.Series(gain).rank()).abs() > _DEPENDS])
+            matters = draws.rank().corrwith(pd.Series(gain).rank()).abs() > _DEPENDS
+            decided = list(draws.columns[matters | (draws.std() < _PINNED * draws.mean().abs())])
         if decided:
             yield (
                 f"The prior, more than the records, decides {in_words(decided, most=4)}, and so this advice: "

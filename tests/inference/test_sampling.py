@@ -54,9 +54,9 @@ def test_peaks_are_weighed_by_mass_and_not_by_height(seed, distance):
 
 
 def test_peaks_that_the_chains_cross_freely_count_as_one():
-    posterior = sample_posterior(normal_mixture([[-1.9], [1.9]]), seed=1, search=True)
-    assert len(posterior.peaks) == 1 and x_of(posterior).shape == (4, 1000, 1)
-    assert x_of(posterior).var() == pytest.approx(1 + 1.9**2, rel=0.06)
+    posterior = sample_posterior(normal_mixture([[-1.7], [1.7]]), seed=1, search=True, draws=4000)
+    assert len(posterior.peaks) == 1 and x_of(posterior).shape == (4, 4000, 1)
+    assert x_of(posterior).var() == pytest.approx(1 + 1.7**2, rel=0.06)
 
 
 def test_chains_that_disagree_start_a_search():

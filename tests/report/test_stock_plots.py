@@ -36,7 +36,9 @@ def test_an_index_is_drawn_over_its_own_years(ax):
 def test_indices_in_different_units_share_the_scale_of_the_biomass(ax):
     drawn = lines(plots.plot_indices(flexible_fit(), ax=ax))
     for name in ("index", "index_2"):
-        assert np.nanmean(drawn[name].get_ydata() / drawn["Fitted"].get_ydata()[:-1]) == pytest.approx(1, abs=0.1)
+        assert np.nanmean(drawn[name].get_ydata() / drawn["Fitted"].get_ydata()[:-1]) == pytest.approx(
+            1, abs=0.1
+        )
 
 
 def test_the_kobe_plot_writes_each_chance_in_its_corner(ax):
@@ -69,5 +71,8 @@ def test_a_policy_with_no_formula_is_drawn_from_what_it_does(ax):
 
 def test_the_trade_off_puts_yield_against_risk(ax):
     comparison = bm.compare({r"$\oops$": bm.HarvestRate(0.4)}, usual_fit().ensemble(4), horizon=20)
-    point, measures = plots.plot_trade_off(comparison, ax=ax).lines[0].get_xydata()[0], comparison.measures.iloc[0]
+    point, measures = (
+        plots.plot_trade_off(comparison, ax=ax).lines[0].get_xydata()[0],
+        comparison.measures.iloc[0],
+    )
     assert point == pytest.approx([100 * measures["risk"], measures["yield"]])

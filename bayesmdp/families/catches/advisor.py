@@ -65,12 +65,7 @@ class CatchAdvisor(Advisor):
 
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Advice:
         """Take the rows of a file or DataFrame: those of its last trip, if it has several."""
-        try:
-            fitted = self._fit.records.reading.get("columns", {})
-            own = {role: header for role, header in fitted.items() if header.lower() != role}
-            table = self._family.read(source, own | dict(columns or {}), **reading).table
-        except InputError:  # Today's file need not use the headers of the fitted one.
-            table = self._family.read(source, columns, **reading).table
+        table = self._fit.read(source, columns, **reading).table
         return self._extended(table[table["trip"] == table["trip"].iloc[-1]], None)
 
     def _extended(self, table: pd.DataFrame, first_step: int | None) -> Advice:

@@ -32,9 +32,9 @@ RANGES = {
 def checked_parameters(family: CatchOptions, given: Mapping[str, Any]) -> dict[str, Floats]:
     """`given` as one draw of the settled `family`."""
     states, covariates = family.states, family.covariates
-    chain = [(family.state_dim, states), (f"next {family.state_dim}", states)]
+    chain = [(family.state_dim, tuple(states)), (f"next {family.state_dim}", tuple(states))]
     axes: dict[str, Any] = {
-        "p_stay": chain[: np.ndim(given.get("p_stay"))][:1],
+        "p_stay": chain[: np.ndim(given.get("p_stay", 0))][:1],
         "movement": chain,
         "day_sd": [],
     }

@@ -133,7 +133,9 @@ class CatchLikelihood(CatchOptions):
         rises = np.log(np.maximum(np.diff(log_rates), _LEAST_RISE))
         starts = {"rate_chain__": np.hstack([log_rates[:, :1], rises])}
         if self.priors["p_stay"].form == "Beta":
-            starts["p_stay_logodds__"] = np.full((len(rises), *[len(self.states)] * self.moves_freely), _LASTING)
+            starts["p_stay_logodds__"] = np.full(
+                (len(rises), *[len(self.states)] * self.moves_freely), _LASTING
+            )
         return starts
 
     def draw_prior(self, records: Records, draws: int, seed: Seed = None) -> Parameters:

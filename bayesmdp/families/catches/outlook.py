@@ -97,7 +97,7 @@ def _information(chances: Floats) -> float:
     return float(special.entr(chances.mean(axis=1)).sum() - special.entr(chances).mean(axis=1).sum())
 
 
-def _chances(arrivals: Floats, parameters: Parameters, cuts: Ints) -> Floats:
+def _chances(arrivals: Floats, parameters: Parameters, cuts: Ints | Floats) -> Floats:
     """`[draw, site, s, group]`. A count is Poisson, with a gamma factor for dispersion and another for the day."""
     # Most of a lake's states leave a site at the same level, and need no work of their own.
     columns = arrivals.reshape(len(arrivals), -1)

@@ -38,7 +38,7 @@ class StockAdvisor(Advisor):
         self._fit, self._decision, self._family = fit, decision, stock_of(fit)
         self._series, self._grid = self._family.series(fit.records), common_grid(fit, decision)
         if isinstance(policy, BeliefPolicy) and policy.model is not None:
-            self._problem = policy.model
+            self._problem: Any = policy.model
         else:
             self._problem = self._family.ensemble(
                 fit, fit.parameters(self._family.ensemble_draws), decision

@@ -71,7 +71,7 @@ def check_answer(fit: Fit) -> Check:
     table = pd.DataFrame(shifts)
     decided = table.abs() > _MOST_SHIFT
     if not decided.any(axis=None):
-        verdict = f"The records decide MSY and the status: shifting any one prior moves them by under {_MOST_SHIFT:.0%}."
+        verdict = f"The records decide MSY and the status: a shift in any prior moves them by under {_MOST_SHIFT:.0%}."
         return Check("weight of the priors", True, verdict, table)
     verdict = (
         f"The prior decides much of the answer: {in_words([_ANSWERS[k] for k in table.index[decided.any(axis=1)]])} "

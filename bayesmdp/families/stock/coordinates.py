@@ -5,11 +5,10 @@ All of it reaches the model as data, so one compiled model serves any priors, un
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from bayesmdp.core.arrays import Floats
 from bayesmdp.families.priors import Prior
 from bayesmdp.families.stock.dynamics import reference_points
 from bayesmdp.families.stock.series import Series
@@ -17,7 +16,7 @@ from bayesmdp.families.stock.series import Series
 SCALARS = ("r", "K", "process_variance", "initial_depletion", "shape")
 BY_INDEX = ("q", "observation_variance")
 # Each prior's log-density is a sum of these, with weights: log x, (log x)^2, x, x^2, 1 / x and log(1 - x).
-_WEIGHTS = {
+_WEIGHTS: dict[str, Callable[..., tuple[float, ...]]] = {
     "Beta": lambda alpha, beta: (alpha - 1, 0, 0, 0, 0, beta - 1),
     "Exponential": lambda lam: (0, 0, -lam, 0, 0, 0),
     "Gamma": lambda alpha, beta: (alpha - 1, 0, -beta, 0, 0, 0),
@@ -40,7 +39,7 @@ _DRAWDOWN = 0.5
 
 def coordinates(
     priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series
-) -> tuple[list[str], dict[str, Floats]]:
+) -> tuple[list[str], dict[str, np.ndarray]]:
     """A label for each estimated parameter, and the data that place it. docs/formulas/stock.md explains them.
 
     Before they are bent to stay within their priors' ends, the parameters' logs are

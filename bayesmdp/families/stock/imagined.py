@@ -68,7 +68,8 @@ def simulated_records(stock: Stocks, years: int, catch: Any, seed: Seed) -> Reco
 
 def prior_draws(family: Stock, series: Series, draws: int, seed: Seed) -> Parameters:
     """Draws of the priors and the process error, less those whose stock could not have given the catches."""
-    rng, batches, found = generator(seed), [], 0
+    batches: list[dict[str, Floats]] = []
+    rng, found = generator(seed), 0
     while found < draws and len(batches) < _MOST_ROUNDS:
         batches.append(_survivors(family, series, max(2 * draws, 200), rng))
         found += len(batches[-1]["r"])
@@ -89,7 +90,7 @@ def _survivors(family: Stock, series: Series, count: int, rng: np.random.Generat
         name: prior.draw(rng, by_index if name in ("q", "observation_variance") else count)
         for name, prior in family.priors.items()
     }
-    values = family.fixed | drawn
+    values: dict[str, Any] = family.fixed | drawn
     stocks = Stocks(biomass=values.pop("initial_depletion") * drawn["K"], **values)
     path = [stocks.disturbed(stocks.biomass, rng)]
     for catch in series.catch:

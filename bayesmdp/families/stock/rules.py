@@ -207,7 +207,9 @@ def amounts(names: Sequence[object]) -> Floats:
 
 def parsed_rule(text: str) -> HarvestRule:
     """The rule that a text such as "HarvestRate(0.1)" names."""
-    kinds = {kind.__name__: kind for kind in (ConstantCatch, HarvestRate, Escapement, HockeyStick)}
+    kinds: dict[str, Any] = {
+        kind.__name__: kind for kind in (ConstantCatch, HarvestRate, Escapement, HockeyStick)
+    }
     try:
         name, values, named = parsed_call(text, "HarvestRate(0.1)")
         return kinds[name](*values, **named, outlook=None)

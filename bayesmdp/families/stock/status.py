@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmdp.core.arrays import DEFAULT_PROB, Floats, interval
-from bayesmdp.core.display import show
+from bayesmdp.core.display import percent, show
 from bayesmdp.core.errors import InputError, number, whole_number
 from bayesmdp.core.seeds import Seed
 from bayesmdp.families.stock.grid import Grid, round_catch
@@ -127,8 +127,8 @@ def findings(fit: Fit) -> list[str]:
     return [
         f"The greatest lasting catch (MSY) is {stated('msy')} a year.",
         f"The stock starts {last + 1} at {stated('depletion', '.2f')} of K and {stated('b_bmsy', '.2f')} of Bmsy, "
-        f"with a chance of {np.mean(drawn['b_bmsy'] < 1):.0%} that it is below Bmsy. In {last} it was fished at "
-        f"{stated('f_fmsy', '.2f')} of Fmsy, with a chance of {np.mean(drawn['f_fmsy'] > 1):.0%} that this was "
+        f"with a chance of {percent(np.mean(drawn['b_bmsy'] < 1))} that it is below Bmsy. In {last} it was fished at "
+        f"{stated('f_fmsy', '.2f')} of Fmsy, with a chance of {percent(np.mean(drawn['f_fmsy'] > 1))} that this was "
         "overfishing.",
     ]
 

@@ -53,7 +53,9 @@ def block_tables(problem: POMDP | Ensemble, model: Model, states: Ints) -> Block
     possible = (real[model.next_block] & (model.next_block >= 0)[..., None])[..., None, :]
     moves = sp.vstack([problem.sparse_transition, first_moves(problem)], format="csr")
     row, column = np.broadcast_arrays(row, after)
-    sights = np.reshape(problem.observation, (n_draws, n_actions, n_states, -1))[draw, action, after, seen]
+    sights = np.asarray(problem.observation).reshape(n_draws, n_actions, n_states, -1)[
+        draw, action, after, seen
+    ]
     joint = moves[row.ravel(), column.ravel()].reshape(row.shape) * (sights * possible)
 
     paid = problem.expected_reward.reshape(n_draws, n_states, n_actions)

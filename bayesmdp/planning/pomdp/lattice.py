@@ -211,9 +211,9 @@ def follow(
     for block in range(len(reward)):
         for point in range(len(grid.points) if block else 1):
             action = plan.action[layer, node]
-            slot = np.uint64(plan.first_slot[tables.move[block, action]] + point)
+            taken = np.uint64(plan.first_slot[tables.move[block, action]] + point)
             for state in range(width):
-                value = reward[block, action, state] + tables.discount * later[slot, state]
+                value = reward[block, action, state] + tables.discount * later[taken, state]
                 change, vectors[node, state] = value - vectors[node, state], value
                 least, most = change if change < least else least, change if change > most else most
             node += 1
@@ -259,7 +259,8 @@ def bound_draws(
             enough = max(accuracy[draw], 1e-14 * abs(upper[0]) * tail)
             if planning:
                 least, most = back_up(tables, draw, grid, cells, plan.first_slot, upper, ahead)
-                out[draw, 1], out[draw, 3], layer = upper[0] + tail * most, step, min(step, layers) - 1
+                out[draw, 1], out[draw, 3] = upper[0] + tail * most, step
+                layer = np.int64(min(step, layers) - 1)
                 planning = (most - least) * tail > enough
                 if layers:
                     choose(tables, draw, grid, cells, vectors, plan, layer, ahead)

@@ -153,9 +153,8 @@ class Mesh:
         block = self.model.block[beliefs.index[beliefs.start[:-1]]]
         after, slot = count + np.bincount(block, minlength=len(count)), np.empty_like(block)
         slot[np.argsort(block, kind="stable")] = spans(count, after)
-        self.shelf = Shelf(
-            with_room(mass, after.max(), axis=1), with_room(points, after.max(), axis=1), after
-        )
+        slots = int(after.max())
+        self.shelf = Shelf(with_room(mass, slots, axis=1), with_room(points, slots, axis=1), after)
         self.shelf.point[block, slot] = point
         self.shelf.mass[beliefs.index, np.repeat(slot, np.diff(beliefs.start))] = beliefs.weight
 

@@ -104,7 +104,7 @@ def _iterate(
             for block in range(0 if step == steps else 1, 1 if step == steps else n_blocks):
                 best.fill(-np.inf)
                 for action in range(reward.shape[1]):
-                    move = np.uint64(tables.move[block, action])
+                    taken = np.uint64(tables.move[block, action])
                     total.fill(0)
                     for seen in range(n_observations):
                         highest.fill(-np.inf)
@@ -113,7 +113,7 @@ def _iterate(
                                 value = 0.0
                                 for state in range(width):
                                     value += (
-                                        points[block, state, point] * projected[move, seen, vector, state]
+                                        points[block, state, point] * projected[taken, seen, vector, state]
                                     )
                                 wins = value > highest[point]
                                 chosen[seen, point] = np.uint64(vector) if wins else chosen[seen, point]
@@ -129,6 +129,6 @@ def _iterate(
                             for state in range(width):
                                 value = reward[block, action, state]
                                 for seen in range(n_observations):
-                                    value += projected[move, seen, chosen[seen, point], state]
+                                    value += projected[taken, seen, chosen[seen, point], state]
                                 vectors[block, point, state] = value
         lower[draw] = vectors[0, 0, 0]

@@ -81,12 +81,9 @@ def _walk(
     """A guess is a random action, the hopeful one for the belief, or the hopeful one for a state drawn from it."""
     scores, steps = np.empty(vectors.values.shape[2]), chances.shape[1]
     for trip in range(len(chances)):
-        row, state = trip * steps, ROOT
-        out.index[out.start[row]], out.weight[out.start[row]], out.start[row + 1] = (
-            ROOT,
-            1.0,
-            out.start[row] + 1,
-        )
+        row, state = trip * steps, np.int64(ROOT)
+        out.index[out.start[row]], out.weight[out.start[row]] = ROOT, 1.0
+        out.start[row + 1] = out.start[row] + 1
         for step in range(steps - 1):
             row, layer, chance = trip * steps + step, max(len(hopes) - 1 - step, 0), chances[trip, step]
             first, last = out.start[row], out.start[row + 1]

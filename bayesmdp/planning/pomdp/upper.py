@@ -48,7 +48,7 @@ class UpperBound:
     def hints(self, most: int) -> Hints:
         """The `most` visited points, as guides for the lower bound."""
         visits = self._visits.sum(axis=2)
-        most = max(1, min(most, np.count_nonzero(visits)))
+        most = max(1, min(most, int(np.count_nonzero(visits))))
         layer, point = np.unravel_index(np.argpartition(visits, -most, axis=None)[-most:], visits.shape)
         # With no end, the fewer its visits, the later a point is taken to come.
         later = -2 * np.log(np.clip(visits[layer, point], 1e-30, 1))

@@ -48,7 +48,9 @@ def _features(ensemble: Ensemble, rng: np.random.Generator) -> Floats:
     count, n_pairs = len(ensemble), ensemble.n_states * ensemble.n_actions
     pairs, reward = rng.permutation(n_pairs)[:_MOST_PAIRS], ensemble.expected_reward.reshape(count, -1)
     moves = ensemble.sparse_transition[(n_pairs * np.arange(count)[:, None] + pairs).ravel()]
-    sights = np.reshape(ensemble.observation, (count, n_pairs, -1))[:, pairs].reshape(moves.shape[0], -1)
+    sights = (
+        np.asarray(ensemble.observation).reshape(count, n_pairs, -1)[:, pairs].reshape(moves.shape[0], -1)
+    )
     parts = [
         _projected(table, 8, rng) for table in (moves.sqrt(), np.sqrt(sights), np.sqrt(ensemble.initial))
     ]

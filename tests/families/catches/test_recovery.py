@@ -22,7 +22,11 @@ CASES = {
         6,
         {"p_stay": 0.9, "p_high": 0.7, "p_low": 0.2, "day_sd": 0.6, "site_effect": [0.3, 0, -0.3]},
     ),
-    "counts with days and sites": (bm.Lake(), 4, LAKE | {"shape": 2, "day_sd": 0.5, "site_effect": [0.3, 0, -0.3]}),
+    "counts with days and sites": (
+        bm.Lake(),
+        4,
+        LAKE | {"shape": 2, "day_sd": 0.5, "site_effect": [0.3, 0, -0.3]},
+    ),
     "movement matrix": (
         bm.Lake(movement="matrix", catches="poisson", site_effects=False, day_effects=False),
         4,
@@ -79,12 +83,18 @@ def test_intervals_cover_the_truth_nine_times_in_ten(family, table, repeats):
 
 def test_overdispersed_counts_fitted_as_poisson_fail_the_checks():
     fit = bm.Run(catches="poisson").fit(bm.Run().simulate(**RUN, shape=1.5, trips=8, seed=1), seed=1)
-    assert {"zeros", "dispersion"} <= {check.name for check in check_forecasts(fit, seed=1) if not check.passed}
+    assert {"zeros", "dispersion"} <= {
+        check.name for check in check_forecasts(fit, seed=1) if not check.passed
+    }
 
 
 def test_good_and_bad_days_are_not_taken_for_a_school():
-    every_site = pd.MultiIndex.from_product([range(4), range(25), "ABC", range(2)], names=["trip", "step", "site", "boat"])
-    records = bm.Lake().simulate(like=every_site.to_frame(index=False), rate=[3, 3], shape=3, day_sd=0.6, seed=1)
+    every_site = pd.MultiIndex.from_product(
+        [range(4), range(25), "ABC", range(2)], names=["trip", "step", "site", "boat"]
+    )
+    records = bm.Lake().simulate(
+        like=every_site.to_frame(index=False), rate=[3, 3], shape=3, day_sd=0.6, seed=1
+    )
     analysis = bm.analyze(records, switch_cost=0.25, seed=1)
     assert not analysis.fit.check("hidden state").passed
     assert analysis.comparison.measures.loc[analysis.recommended, "moves"] <= 1
@@ -97,7 +107,9 @@ def test_the_default_lake_fits_kuskokwim(shared):
     assert fit.family.day_effects
 
 
-@pytest.mark.parametrize(("study", "file"), [("lake", "people"), ("albion", "albion"), ("kuskokwim", "kuskokwim")])
+@pytest.mark.parametrize(
+    ("study", "file"), [("lake", "people"), ("albion", "albion"), ("kuskokwim", "kuskokwim")]
+)
 def test_the_gallerys_studies_run(shared, study, file):
     analysis = bm.analyze(shared / "data" / f"{file}.csv", model=MODELS / f"{study}.toml")
     print(analysis)

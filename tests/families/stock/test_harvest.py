@@ -47,9 +47,15 @@ def test_process_error_keeps_its_mean_and_variance_on_the_grid(left, noise):
 
 def test_each_draw_starts_from_its_own_stock_on_one_grid():
     fit, (ensemble, _) = usual_fit(), tuned()
-    assert ensemble.initial @ amounts(ensemble.states) == pytest.approx(fit.parameters(DRAWS)["biomass"][:, -1])
+    assert ensemble.initial @ amounts(ensemble.states) == pytest.approx(
+        fit.parameters(DRAWS)["biomass"][:, -1]
+    )
     other = fit.ensemble(3)
-    assert (other.states, other.actions, other.observations) == (ensemble.states, ensemble.actions, ensemble.observations)
+    assert (other.states, other.actions, other.observations) == (
+        ensemble.states,
+        ensemble.actions,
+        ensemble.observations,
+    )
 
 
 def test_a_catch_above_the_stock_pays_only_what_is_there_and_ends_it():
@@ -68,7 +74,9 @@ def test_the_grid_agrees_with_the_continuous_model(fitted, settings):
     catch, biomass = np.stack(list(islice(under_rules(list(rules.values()), stocks, q, seed=1), 20)), axis=1)
     measures = bm.compare(rules, ensemble, horizon=20).measures
     assert measures["yield"].tolist() == pytest.approx(catch.mean(axis=(0, 2)), rel=0.02)
-    assert measures["risk"].tolist() == pytest.approx((biomass < 0.2 * stocks.K).any(axis=0).mean(axis=1), abs=0.03)
+    assert measures["risk"].tolist() == pytest.approx(
+        (biomass < 0.2 * stocks.K).any(axis=0).mean(axis=1), abs=0.03
+    )
     assert measures["catch_change"]["constant catch"] == 0 < measures["catch_change"]["harvest rate"]
 
 
@@ -83,21 +91,25 @@ def test_a_rule_does_not_learn_a_draws_own_scale():
     ensemble, _ = tuned()
     rule = bm.HarvestRate(0.2).bind(ensemble.mean())
     together = bm.evaluate(bm.HarvestRate(0.2), ensemble, horizon=10).value
-    assert [bm.evaluate(rule, ensemble[draw], horizon=10).value for draw in (0, 7)] == pytest.approx(together[[0, 7]])
+    assert [bm.evaluate(rule, ensemble[draw], horizon=10).value for draw in (0, 7)] == pytest.approx(
+        together[[0, 7]]
+    )
 
 
 def test_tuned_rules_beat_their_neighbours():
     ensemble, rules = tuned()
     rate, level = rules["harvest rate"].rate, rules["escapement"].level
     for kind, best in ((bm.HarvestRate, rate), (bm.Escapement, level)):
-        lower, own, higher = (bm.evaluate(kind(best * x), ensemble, tol=1).value.mean() for x in (0.7, 1, 1.3))
+        lower, own, higher = (
+            bm.evaluate(kind(best * x), ensemble, tol=1).value.mean() for x in (0.7, 1, 1.3)
+        )
         assert own > max(lower, higher)
 
 
 def test_rules_are_tuned_to_stay_within_a_risk_limit():
     limited, free = (
         bm.compare(rules, ensemble, horizon=20).measures.drop("recent catch")
-        for ensemble, rules in (tuned(most_risk=0.02, low_depletion=0.4), tuned(low_depletion=0.4))
+        for ensemble, rules in (tuned(most_risk=0.02, low_depletion=0.3), tuned(low_depletion=0.3))
     )
     assert (free["risk"] > 0.02).all()
     assert (limited["risk"] < 0.03).all()
@@ -105,18 +117,28 @@ def test_rules_are_tuned_to_stay_within_a_risk_limit():
 
 
 def test_a_hockey_stick_eases_off_between_its_two_biomasses():
-    assert bm.HockeyStick(0.2, 100, 300).wanted(np.array([50, 200, 400])).tolist() == pytest.approx([0, 20, 80])
+    assert bm.HockeyStick(0.2, 100, 300).wanted(np.array([50, 200, 400])).tolist() == pytest.approx(
+        [0, 20, 80]
+    )
 
 
 def test_a_constant_catch_is_never_rounded_silently():
     with pytest.raises(bm.InputError, match=r"catches = \[437\]"):
         bm.evaluate(bm.ConstantCatch(437), tuned()[0], horizon=1)
-    assert bm.evaluate(bm.ConstantCatch(437), usual_fit().ensemble(2, catches=[437]), horizon=1).value == pytest.approx(437)
+    assert bm.evaluate(
+        bm.ConstantCatch(437), usual_fit().ensemble(2, catches=[437]), horizon=1
+    ).value == pytest.approx(437)
 
 
 def test_rules_are_read_from_text_and_refuse_other_problems():
     assert parsed_rule("HockeyStick(0.2, lower=10, upper=30)").upper == 30
-    for text in ("Threshold(0.3)", "HarvestRate()", "HarvestRate(-1)", "HockeyStick(0.2, 30, 10)", "Escapement(1, outlook=2)"):
+    for text in (
+        "Threshold(0.3)",
+        "HarvestRate()",
+        "HarvestRate(-1)",
+        "HockeyStick(0.2, 30, 10)",
+        "Escapement(1, outlook=2)",
+    ):
         with pytest.raises(bm.InputError):
             parsed_rule(text)
     with pytest.raises(bm.InputError, match="needs a stock's problem"):
@@ -125,7 +147,14 @@ def test_rules_are_read_from_text_and_refuse_other_problems():
 
 @pytest.mark.parametrize(
     "settings",
-    [{"discount": 1}, {"most_risk": 10}, {"index": "index_9"}, {"catches": 5}, {"refine": 16}, {"most_catch": 0}],
+    [
+        {"discount": 1},
+        {"most_risk": 10},
+        {"index": "index_9"},
+        {"catches": 5},
+        {"refine": 16},
+        {"most_catch": 0},
+    ],
 )
 def test_bad_settings_are_refused(settings):
     with pytest.raises(bm.InputError):

@@ -93,7 +93,9 @@ def test_a_path_that_cannot_supply_a_catch_is_impossible():
 
 def test_every_draw_can_supply_catches_that_take_most_of_the_stock():
     family = bm.Stock(initial_depletion=1.0)
-    records = family.simulate(r=0.5, process_variance=0, catch=[60] * 8 + [720, 120, 0, 0, 5, 5, 10, 20], seed=3)
+    records = family.simulate(
+        r=0.5, process_variance=0, catch=[60] * 8 + [720, 120, 0, 0, 5, 5, 10, 20], seed=3
+    )
     fit = family.fit(records, seed=1)
     drawn = fit.parameters()
     biomass = drawn["biomass"][:, :-1]
@@ -106,7 +108,9 @@ def test_every_draw_can_supply_catches_that_take_most_of_the_stock():
 def test_a_fit_finds_the_parameters(fitted):
     summary = fitted().summary(0.99)
     truth = {"r": 0.4, "K": 5000, "msy": 500} | (
-        {"q": 0.002} if fitted is usual_fit else {"q[index]": 0.002, "q[index_2]": 300, "initial_depletion": 0.6}
+        {"q": 0.002}
+        if fitted is usual_fit
+        else {"q[index]": 0.002, "q[index_2]": 300, "initial_depletion": 0.6}
     )
     for name, value in truth.items():
         assert summary["lower"][name] < value < summary["upper"][name]
@@ -118,7 +122,9 @@ def test_units_change_nothing_but_the_units():
     table = fit.records.table
     scaled = table[["year"]].assign(catch=1e6 * table["catch"], index=1e-5 * table["index"])
     ratio = bm.Stock(initial_depletion=1.0).fit(scaled, seed=1).summary()["median"] / fit.summary()["median"]
-    assert ratio[["r", "K", "q", "msy", "b_bmsy"]].tolist() == pytest.approx([1, 1e6, 1e-11, 1e6, 1], rel=0.03, abs=0)
+    assert ratio[["r", "K", "q", "msy", "b_bmsy"]].tolist() == pytest.approx(
+        [1, 1e6, 1e-11, 1e6, 1], rel=0.03, abs=0
+    )
 
 
 def test_albacore_has_its_published_medians(shared):

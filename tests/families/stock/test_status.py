@@ -15,14 +15,18 @@ def test_the_trajectory_follows_the_true_biomass():
     path, truth = trajectory(fit, 0.99), fit.records.table.set_index("year")["biomass"]
     assert truth.between(path["biomass_lower"][truth.index], path["biomass_upper"][truth.index]).mean() > 0.9
     medians = fit.summary()["median"]
-    assert path.loc[2021, ["depletion", "b_bmsy"]].tolist() == pytest.approx(medians[["depletion", "b_bmsy"]].tolist())
+    assert path.loc[2021, ["depletion", "b_bmsy"]].tolist() == pytest.approx(
+        medians[["depletion", "b_bmsy"]].tolist()
+    )
     assert path.loc[2020, "f_fmsy"] == pytest.approx(medians["f_fmsy"])
 
 
 def test_the_kobe_quadrants_share_out_the_draws():
     chances = kobe(usual_fit())
     assert chances.sum() == pytest.approx(1)
-    assert chances["overfishing"] + chances["both"] == pytest.approx(np.mean(usual_fit().parameters()["f_fmsy"] > 1))
+    assert chances["overfishing"] + chances["both"] == pytest.approx(
+        np.mean(usual_fit().parameters()["f_fmsy"] > 1)
+    )
 
 
 def test_an_unfished_stock_returns_to_k_and_an_overfished_one_empties():

@@ -229,7 +229,7 @@ def test_large_sparse_draws_get_their_own_optimum():
     "make", [lambda n: examples.sparse_random(n, 5, 5), lambda n: examples.slippery_grid(int(n**0.5))]
 )
 def test_the_arrays_their_copy_and_the_work_take_under_three_times_the_size(make, n_states):
-    bm.solve(bm.MDP(*make(4900), 0.95))
+    bm.solve(bm.MDP(*make(90_000), 0.95))
     transition, reward = make(n_states)
     tracemalloc.start()
     mdp = bm.MDP(transition, reward, 0.95)

@@ -103,7 +103,9 @@ def test_rewards_that_cancel_round_every_loop_leave_a_finite_total():
     transition, _ = examples.slippery_grid(6)
     potential = np.random.default_rng(0).random(36) * (np.arange(36) < 35)
     shaping = (transition @ potential).reshape(36, 4) - potential[:, None]
-    np.testing.assert_allclose(bm.solve(bm.MDP(transition, -shaping, terminal=[35])).value, potential, atol=1e-9)
+    np.testing.assert_allclose(
+        bm.solve(bm.MDP(transition, -shaping, terminal=[35])).value, potential, atol=1e-9
+    )
     with pytest.raises(bm.InputError, match="never settle"):
         bm.solve(bm.MDP(transition, shaping, terminal=[35]))
 

@@ -5,23 +5,9 @@ import pytest
 
 import bayesmdp as bm
 from tests.examples import lake, tiger
-from tests.pomdp_oracles import three_site_lake
+from tests.pomdp_oracles import SARSOP_RESULTS, three_site_lake
 
 MODELS = Path(__file__).parents[3] / "models"
-SARSOP_BOUNDS = {
-    "1d": (1.26034, 1.26133),
-    "4x3.95": (1.88987, 1.89078),
-    "cheese.95": (3.48551, 3.48624),
-    "shuttle.95": (32.8890, 32.8897),
-    "loadunload": (4.56267, 4.56331),
-    "heavenhell": (8.64099, 8.64188),
-    "network": (293.185, 293.741),
-    "Hallway": (0.97093, 1.21948),
-    "Hallway2": (0.28372, 0.92579),
-    "TagAvoid": (-6.32769, -1.37885),
-    "cit": (0.75268, 0.83995),
-    "rock_sample_5_4.v2": (32.3889, 38.3731),
-}
 
 
 @pytest.mark.parametrize(
@@ -85,10 +71,10 @@ def test_the_known_site_is_found_without_being_declared():
 
 
 @pytest.mark.filterwarnings("ignore::bayesmdp.ConvergenceWarning")
-@pytest.mark.parametrize("name", SARSOP_BOUNDS)
+@pytest.mark.parametrize("name", [name for name in SARSOP_RESULTS if name != "lake"])
 def test_bounds_overlap_sarsops_and_simulation_confirms_the_lower(shared, name):
     pomdp = bm.read_problem(shared / "pomdp" / f"{name}.pomdp")
-    solution, (lower, upper) = bm.solve(pomdp, effort=0.04), SARSOP_BOUNDS[name]
+    solution, (_, lower, upper) = bm.solve(pomdp, effort=0.04), SARSOP_RESULTS[name]
     assert solution.lower <= upper + 1e-5 * abs(upper) and lower - 1e-5 * abs(lower) <= solution.upper
 
     rng, trips, graph = np.random.default_rng(0), 400, solution.policy.controller()

@@ -114,7 +114,7 @@ def numpyro_model(casts):
     chances = _chances(jnp, casts, p_high, p_low)
     even = jnp.full(casts.seen.shape[1], 0.5)
     _, beliefs = jax.lax.scan(
-        lambda belief, seen: (_next_belief(*seen, belief, p_stay), belief), even, chances
+        lambda belief, seen: (_next_belief(*seen, belief, p_stay), belief), even, chances, unroll=4
     )
     numpyro.factor("catches", _log_likelihood(jnp, *chances, beliefs))
 

@@ -29,11 +29,11 @@ def simulated(trips, steps):
     )
 
 
-# Each case's name, its records, and the share of the tuning and draws that the scan runs.
+# Each case's name, its records, and the share of the tuning and draws that the peers run.
 CASES = {
     "mice": ("mice_80_20.csv", lambda: pd.read_csv(SHARED / "data" / "mice_80_20.csv"), 1),
     "short": ("1,000 trips of 20 steps", lambda: simulated(1000, 20), 1),
-    "long": ("one trip of 100,000 steps", lambda: simulated(1, 100_000), 0.1),
+    "long": ("one trip of 100,000 steps", lambda: simulated(1, 100_000), 0.15),
 }
 
 
@@ -49,7 +49,7 @@ def compare(name, table, share):
     fewer = SETTINGS | {count: int(share * SETTINGS[count]) for count in ("draws", "tune")}
     runs = {
         "bayesmdp": sample_ours(table),
-        "NumPyro": sample_numpyro(table, dense_mass=True, **SETTINGS),
+        "NumPyro": sample_numpyro(table, dense_mass=True, **fewer),
         "PyMC scan": sample_scan(table, low_rank=True, **fewer),
     }
     draws = {sampler: np.stack(list(run[0].values()), axis=2) for sampler, run in runs.items()}

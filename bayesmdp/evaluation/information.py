@@ -188,7 +188,7 @@ def value_of_information(
     policy = bound_policy(policy, ensemble.mean())
     horizon, scoring_error = steps_served([policy], horizon), 0.0
     if returns is None:
-        [scores] = score_policies([policy], ensemble, horizon, seed=seed)
+        [scores] = score_policies([policy], ensemble, horizon, tol=options.get("tol"), seed=seed)
         returns, scoring_error = scores.returns, scores.error
     returns = checks.as_table("returns", returns)
     checks.check_finite("returns", returns, [("draw", range(count))])

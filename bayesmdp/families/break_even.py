@@ -92,7 +92,9 @@ class _Lines:
 
     def crossing(self, own: Floats, line: Floats, rival: Policy, rising: bool) -> BreakEven | None:
         lead, slope = own - line
-        if abs(slope) < 1e-9 or (slope < 0) != rising or lead < -_NEGLIGIBLE * abs(own[0]):
+        margin = _NEGLIGIBLE * abs(own[0])
+        is_alike = abs(lead) <= margin and abs(slope) * max(self.cost, 1) <= margin
+        if is_alike or abs(slope) < 1e-9 or (slope < 0) != rising or lead < -margin:
             return None
         cost = self.cost - max(lead, 0) / slope
         return BreakEven(cost, rising, rival) if cost > 0 else None

@@ -58,6 +58,10 @@ class Decision:
         """The most that the recommended policy may have of each measure, by the measure's name."""
         return {}
 
+    def trade_off(self, own: Mapping[str, float], other: Mapping[str, float], name: str) -> list[str]:
+        """Sentences on what the return leaves out, from the measures of the advice and of the policy `name`."""
+        return []
+
     def assumptions(self, records: Any) -> list[str]:
         """Sentences that state what else the comparison assumes, such as the effort."""
         return []

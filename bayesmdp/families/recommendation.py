@@ -28,6 +28,7 @@ MEAN_PLAN = "plan for the mean"
 # With no hidden state to follow, the first rule is given up only for an action that is this surely better.
 _SURE = 0.95
 _AS_NEAR = 1.02
+_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def recommend(
 
     # The gap is reported with the value of information, and every policy is scored by what it really earns.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        solution: Any = solve(ensemble, horizon=horizon, seed=seed)
+        solution: Any = solve(ensemble, horizon=horizon, tol=tolerance(ensemble, horizon), seed=seed)
         mean_plan = getattr(solution, "mean_plan", None) or solve(mean, horizon=horizon)
     candidates = {**rules, **own, MEAN_PLAN: mean_plan.policy, OPTIMAL: solution.policy}
     candidates = {name: policy.bind(mean) for name, policy in candidates.items()}
@@ -79,6 +80,14 @@ def recommend(
     elif decision.limits():
         name, keeps_limits = _best_within_limits(candidates, ensemble, decision, seed)
     return Recommendation(candidates, name, solution.upper - solution.lower, held_out, keeps_limits)
+
+
+def tolerance(ensemble: Ensemble, horizon: int | None) -> float | None:
+    """For POMDPs, a gap in proportion to the rewards, whose unit is the user's."""
+    if ensemble.observation is None:
+        return None
+    steps = min(horizon or np.inf, 1 / (1 - ensemble.discount) if ensemble.discount < 1 else np.inf)
+    return _TOLERANCE * steps * float(np.abs(ensemble.expected_reward).mean()) or None
 
 
 def habits(ensemble: Ensemble) -> dict[str, Policy]:

@@ -12,6 +12,7 @@ import xarray as xr
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import counted
+from bayesmdp.core.parallel import in_threads
 from bayesmdp.inference.density import Density
 from bayesmdp.inference.mixing import Mixing, mixing_of
 from bayesmdp.inference.nuts import Chains, Settings
@@ -21,7 +22,7 @@ MOST_R_HAT = 1.01
 LEAST_ESS = 400
 MOST_DIVERGENT_SHARE = 0.001
 
-_VARIABLES_AT_ONCE = 64
+_VARIABLES_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -131,8 +132,9 @@ def missed_limits(diagnosis: Mapping[str, Any]) -> list[str]:
 
 
 def _mixing(draws: Floats) -> Mixing:
-    starts = range(0, draws.shape[2], _VARIABLES_AT_ONCE)
-    return Mixing(*np.hstack([mixing_of(draws[..., at : at + _VARIABLES_AT_ONCE]) for at in starts]))
+    batches = np.split(draws, range(_VARIABLES_AT_ONCE, draws.shape[2], _VARIABLES_AT_ONCE), axis=2)
+    parts = in_threads(lambda first, last: np.hstack(list(map(mixing_of, batches[first:last]))), len(batches))
+    return Mixing(*np.hstack(parts))
 
 
 def _combined(within: list[Mixing], weights: Floats, total: int) -> Mixing:

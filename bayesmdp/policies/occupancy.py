@@ -12,6 +12,9 @@ from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.lanes import add_product, clear_row, from_lanes, lane_zeros, to_lanes
 from bayesmdp.policies.reach import Reach
 
+# Switches are summed in this many parts, so that an addition need not wait for the one before.
+_PARTS = 4
+
 
 class LaneTables(NamedTuple):
     """Some draws' probabilities as `[block, row, lane]`. `paid_x` is x times the reward that comes with it."""
@@ -64,13 +67,15 @@ def tally(
     """Run `steps` steps on the draws in `tables`. `twice_discounted` and `earned` are filled only for `spread`."""
     problem = dynamics.problem
     n_blocks, n_pairs = len(tables.initial), problem.n_states * problem.n_actions
-    totals = lane_zeros(n_blocks, 4 * n_pairs + counts_switches * problem.n_actions**2)
+    totals = lane_zeros(n_blocks, 4 * n_pairs + counts_switches * _PARTS * problem.n_actions**2)
     ones = lane_zeros(1)
     ones += 1
     room = lane_zeros(2, 2 * reach.width), lane_zeros(2 * problem.n_states), ones
     shape = dynamics.first_entry, dynamics.next_state, dynamics.view, *dynamics.observation.shape[2:]
-    _carry_forward(*reach, *tables, *shape, problem.discount, steps, last_weight, spread, *room, totals)
-    return Tallies(*np.split(from_lanes(totals, len(dynamics)), n_pairs * np.arange(1, 5), axis=1))
+    moments = spread, spread and bool(dynamics.observation_reward.any())
+    _carry_forward(*reach, *tables, *shape, problem.discount, steps, last_weight, *moments, *room, totals)
+    *sums, switches = np.split(from_lanes(totals, len(dynamics)), n_pairs * np.arange(1, 5), axis=1)
+    return Tallies._make([*sums, switches.reshape(len(dynamics), -1, _PARTS).sum(axis=2)])
 
 
 @inline_kernel
@@ -86,7 +91,7 @@ def _carry_forward(
     first_edge: Ints, edge_observation: Ints, edge_target: Ints, active: Ints,
     initials: Floats, moves: Floats, sees: Floats, paid_moves: Floats, paid_sees: Floats,
     first_entry: Ints, next_state: Ints, view: Ints, n_states: int, n_observations: int,
-    discount: float, steps: int, last_weight: float, spread: bool,
+    discount: float, steps: int, last_weight: float, spread: bool, sights_pay: bool,
     buffers: Floats, landed: Floats, ones: Floats, all_totals: Floats,
 ) -> None:  # fmt: skip
     """A buffer holds each active slot's chance, and `width` rows on, that chance times the return so far.
@@ -130,23 +135,29 @@ def _carry_forward(
                 for edge in _listed(first_edge, node):
                     target = edge_target[edge]
                     seen = (view[act] * n_observations + edge_observation[edge]) * n_states
+                    switch = 4 * n_pairs + (act * n_actions + action[target]) * _PARTS
                     for slot in _listed(first_slot, target):
-                        held, state, chance = (
-                            np.int64(slot) - next_offset,
-                            slot_state[slot],
-                            slot_chance[slot],
-                        )
+                        held, state = np.int64(slot) - next_offset, slot_state[slot]
+                        chance = slot_chance[slot]
                         add_product(then, held, landed, state, see, seen + state, chance)
                         if spread:
                             add_product(
                                 then, width + held, landed, n_states + state, see, seen + state, chance
                             )
+                        if sights_pay:
                             add_product(
                                 then, width + held, landed, state, paid_see, seen + state, chance * weight
                             )
                         if counts_switches:
-                            switch = 4 * n_pairs + act * n_actions + action[target]
-                            add_product(totals, switch, landed, state, see, seen + state, chance)
+                            add_product(
+                                totals,
+                                switch + (held & (_PARTS - 1)),
+                                landed,
+                                state,
+                                see,
+                                seen + state,
+                                chance,
+                            )
                 for landing in _listed(first_landing, node):
                     clear_row(landed, landing_state[landing])
                     clear_row(landed, n_states + landing_state[landing])

@@ -26,6 +26,8 @@ _DEPENDS = 0.3
 _PINNED = 0.05
 # A difference below this share of the return is none in practice.
 _NEGLIGIBLE = 1e-3
+# A rule that is not surely beaten does as well, if it lags by less than this share.
+_CLOSE = 0.02
 _PROBABLY = 0.9
 
 
@@ -42,7 +44,7 @@ class Conclusion:
 
     def __iter__(self) -> Iterator[str]:
         if shown := hidden_state.shows_hidden_state(self.fit):
-            yield from (self._advice(), *self._gain(), *self._rivals(), *self._prior())
+            yield from (self._advice(), *self._gain(), *self._trade_off(), *self._rivals(), *self._prior())
             yield from (*self.fit.family.findings(self.fit), self._information())
         else:
             yield from (self.fit.check(hidden_state.NAME).verdict, self._advice(), *self._gain())
@@ -67,6 +69,12 @@ class Conclusion:
         if not self.recommendation.keeps_limits:
             return f"None of these policies keeps {in_words(limits)}. To come nearest, {advice}"
         return f"To keep {in_words(limits)}, {advice}" if limits else advice[0].upper() + advice[1:]
+
+    def _trade_off(self) -> list[str]:
+        if self._name == self._baseline:
+            return []
+        own, other = (self.comparison.measures.loc[name].to_dict() for name in (self._name, self._baseline))
+        return self.decision.trade_off(own, other, f'"{self._baseline}"')
 
     def _gain(self) -> Iterator[str]:
         if self._name == self._baseline:
@@ -98,13 +106,16 @@ class Conclusion:
             if k not in plans
         }
         ahead = [name for name, gain in gains.items() if gain.upper + gain.error < -self._negligible]
-        alike = [
+        unbeaten = [
             name
             for name, gain in gains.items()
             if name not in ahead and (gain.p_better < _PROBABLY or gain.mean <= gain.error + self._negligible)
         ]
-        if alike:
+        close = self._negligible * _CLOSE / _NEGLIGIBLE
+        if alike := [name for name in unbeaten if gains[name].mean <= gains[name].error + close]:
             yield f"For all that the records can tell, {in_words(alike, most=4)} would do as well."
+        if behind := [name for name in unbeaten if name not in alike]:
+            yield f"It beats {in_words(behind, most=4)} on average, but not surely."
         if ahead:
             yield f"Within the horizon, {in_words(ahead, most=4)} would earn more."
 

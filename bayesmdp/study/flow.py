@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.display import show
-from bayesmdp.core.errors import InputError, SamplingError
+from bayesmdp.core.errors import ConvergenceWarning, InputError, SamplingError
 from bayesmdp.core.parallel import run_jobs
 from bayesmdp.core.seeds import Seed, stated_seed
 from bayesmdp.evaluation.compare import compare
-from bayesmdp.evaluation.information import value_of_information
+from bayesmdp.evaluation.comparison import Comparison
+from bayesmdp.evaluation.information import Information, value_of_information
 from bayesmdp.families.checks import hidden_state, priors
 from bayesmdp.families.checks.suite import check
 from bayesmdp.families.decision import Decision
 from bayesmdp.families.family import Family
 from bayesmdp.families.fit import Fit
-from bayesmdp.families.recommendation import OPTIMAL, recommend
+from bayesmdp.families.recommendation import OPTIMAL, Recommendation, recommend, tolerance
 from bayesmdp.policies.policy import Policy
+from bayesmdp.problems import Ensemble
 from bayesmdp.study.analysis import Analysis
 from bayesmdp.study.conclusion import Conclusion
 from bayesmdp.study.study_file import Study, as_study
@@ -122,15 +125,8 @@ def _decided(fit: Fit, own_policies: Mapping[str, Any], thorough: bool, seed: in
     in_words = {name: family.in_words(policy, fit, decision) for name, policy in comparison.policies.items()}
     descriptions = {name: words for name, words in in_words.items() if words}
 
-    some = slice(None if thorough else family.information_draws)
-    returns = None if decision.plans_without_end else comparison.returns.sel(policy=OPTIMAL).to_numpy()[some]
-    information = value_of_information(
-        ensemble[some],
-        horizon=decision.planning_horizon,
-        policy=recommendation.policies[OPTIMAL],
-        returns=returns,
-        gap=recommendation.gap,
-        seed=seed,
+    information = _information(
+        comparison, recommendation, decision, None if thorough else family.information_draws
     )
     further = {}
     if thorough:
@@ -149,6 +145,26 @@ def _decided(fit: Fit, own_policies: Mapping[str, Any], thorough: bool, seed: in
         further=further,
         seed=seed,
     )
+
+
+def _information(
+    comparison: Comparison, recommendation: Recommendation, decision: Decision, draws: int | None
+) -> Information:
+    ensemble, horizon = cast(Ensemble, comparison.ensemble)[:draws], decision.planning_horizon
+    returns = (
+        None if decision.plans_without_end else comparison.returns.sel(policy=OPTIMAL).to_numpy()[:draws]
+    )
+    # Whatever the solvers leave open is in the figure's own error.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return value_of_information(
+            ensemble,
+            horizon,
+            policy=recommendation.policies[OPTIMAL],
+            returns=returns,
+            gap=recommendation.gap,
+            tol=tolerance(ensemble, horizon),
+            seed=comparison.seed,
+        )
 
 
 def _notes(fit: Fit, decision: Decision) -> Iterator[str]:

@@ -96,10 +96,10 @@ def test_divergences_are_sampled_again_and_only_a_few_are_borne(monkeypatch):
 
     run_chains = sampling.run_chains
     assert with_divergences([1, 0])["attempts"] == 2
-    assert with_divergences([9, 2])["divergences"] == 2
+    assert with_divergences([9, 2, 1])["divergences"] == 1
     assert with_divergences([1, 9, 9])["attempts"] == 1
-    with pytest.raises(SamplingError, match="9 draws diverged, and at most 4 may") as raised:
-        with_divergences([9, 9, 9])
+    with pytest.raises(SamplingError, match="19 draws diverged, and at most 12 may") as raised:
+        with_divergences([19, 19, 19])
     assert raised.value.posterior.diagnosis["attempts"] == 3
 
 

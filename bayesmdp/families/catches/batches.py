@@ -10,10 +10,13 @@ import numpy as np
 from numpy import uint64
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.core.kernels import inner_kernel
+from bayesmdp.core.kernels import bare_kernel, inline_kernel, inner_kernel
 from bayesmdp.families.catches.special import log_and_inverse
 
 type Step = tuple[int, float, int, int]
+# A batch's log-probability less a count's `catch * log(mean)`, its derivative by the shape, and the whole
+# derivative by the log mean.
+type Terms = tuple[float, float, float]
 
 CAUGHT_OR_NOT, POISSON, NEGATIVE_BINOMIAL = range(3)
 # The rows of `batches`.
@@ -35,34 +38,56 @@ def _hermite_rules() -> tuple[Floats, Floats]:
 _NODES, _LOG_WEIGHTS = _hermite_rules()
 
 
-@inner_kernel
-def on_day(step: Step, batches: Floats, means: Floats, day: float, slopes: Floats) -> tuple[float, float]:
-    """The log-probability, less a count's `catch * log(mean)`, and its derivative by the shape.
+@inline_kernel
+def _overdispersed(mean: float, rows: float, catch: float, shape: float, inverse_shape: float) -> Terms:
+    odds, weight = mean * inverse_shape, catch + rows * shape
+    log, inverse = log_and_inverse(1 + odds)
+    pull = weight * odds * inverse
+    return -weight * log, pull * inverse_shape - rows * log, catch - pull
 
-    `slopes[batch]` gets the whole derivative by each log mean.
-    """
-    kind, shape, first, last = step
-    value, by_shape = 0.0, 0.0
+
+@inline_kernel
+def _plain(kind: int, mean: float, rows: float, catch: float) -> Terms:
+    if kind == POISSON:
+        return -rows * mean, 0.0, catch - rows * mean
+    missed = (catch - rows) * mean if catch < rows else 0.0
+    if catch == 0:
+        return missed, 0.0, missed
+    chance = -math.expm1(-mean)
+    return missed + catch * math.log(chance), 0.0, missed + catch * mean * (1 - chance) / chance
+
+
+@bare_kernel
+def each_batch(
+    kind: int, shape: float, batches: Floats, means: Floats, values: Floats, by_shape: Floats, slopes: Floats
+) -> None:
+    """Fill in the `Terms` of all batches. One long loop runs in vector lanes, where a loop for each step would not."""
+    rows, catch, inverse_shape = batches[ROWS], batches[CATCH], 1 / shape
     if kind == NEGATIVE_BINOMIAL:
-        inverse_shape = 1 / shape
+        for at in range(len(means)):
+            values[at], by_shape[at], slopes[at] = _overdispersed(
+                means[at], rows[at], catch[at], shape, inverse_shape
+            )
+    else:
+        for at in range(len(means)):
+            values[at], by_shape[at], slopes[at] = _plain(kind, means[at], rows[at], catch[at])
+
+
+@inner_kernel
+def _on_day(step: Step, batches: Floats, means: Floats, day: float, slopes: Floats) -> tuple[float, float]:
+    """The first two `Terms`, summed over the step. `slopes[batch]` gets the third."""
+    kind, shape, first, last = step
+    value, by_shape, inverse_shape = 0.0, 0.0, 1 / shape
+    if kind == NEGATIVE_BINOMIAL:
         for at in range(first, last):
-            odds, weight = means[at] * (day * inverse_shape), batches[CATCH, at] + batches[ROWS, at] * shape
-            log, inverse = log_and_inverse(1 + odds)
-            value -= weight * log
-            by_shape += weight * odds * inverse * inverse_shape - batches[ROWS, at] * log
-            slopes[at] = batches[CATCH, at] - weight * odds * inverse
-        return value, by_shape
-    for at in range(first, last):
-        mean, rows, catch = means[at] * day, batches[ROWS, at], batches[CATCH, at]
-        if kind == POISSON:
-            value, slope = value - rows * mean, catch - rows * mean
-        else:
-            slope = (catch - rows) * mean if catch < rows else 0.0
-            value += slope
-            if catch > 0:
-                chance = -math.expm1(-mean)
-                value, slope = value + catch * math.log(chance), slope + catch * mean * (1 - chance) / chance
-        slopes[at] = slope
+            terms = _overdispersed(
+                means[at] * day, batches[ROWS, at], batches[CATCH, at], shape, inverse_shape
+            )
+            value, by_shape, slopes[at] = value + terms[0], by_shape + terms[1], terms[2]
+    else:
+        for at in range(first, last):
+            terms = _plain(kind, means[at] * day, batches[ROWS, at], batches[CATCH, at])
+            value, slopes[at] = value + terms[0], terms[2]
     return value, by_shape
 
 
@@ -112,9 +137,9 @@ def over_days(
     slopes: Floats,
     scratch: Floats,
 ) -> tuple[float, float, float]:
-    """As `on_day`, but summed over the day effect without its normalising constant, and derived by its shape too.
+    """As `_on_day`, but summed over the day effect without its normalising constant, and derived by its shape too.
 
-    `gain` is the power of the day effect that `on_day` leaves out. `rule` is the number of nodes, and the mode
+    `gain` is the power of the day effect that `_on_day` leaves out. `rule` is the number of nodes, and the mode
     and curvature to lay them by.
     """
     (n_nodes, mode, curvature), first, last = rule, step[2], step[3]
@@ -127,7 +152,7 @@ def over_days(
         shrink = (root - third) ** 2
         log_day = mode + 0.75 * (1 - shrink - math.log(shrink))
         day = math.exp(log_day)
-        value, own_by_shape = on_day(step, batches, means, day, scratch)
+        value, own_by_shape = _on_day(step, batches, means, day, scratch)
         own_by_day = log_day - (math.expm1(log_day) if abs(log_day) < 0.01 else day - 1)
         value += gain * log_day + day_shape * own_by_day + _LOG_WEIGHTS[n_nodes, node]
         reference = reference if count else value

@@ -16,14 +16,14 @@ from bayesmdp.families.catches.batches import (
     CAUGHT_OR_NOT,
     EXPOSURE,
     ROWS,
+    each_batch,
     likeliest_day,
-    on_day,
     over_days,
 )
 from bayesmdp.families.catches.special import gamma_remainder
 
 # The columns of a tally's `steps`.
-_FIRST_BATCH, _FIRST_COUNT, _NODES = range(3)
+_FIRST_BATCH, _NODES = range(2)
 
 
 @kernel
@@ -35,6 +35,7 @@ def log_emissions(
     level_of: Ints,
     steps: Ints,
     constant: Floats,
+    step_of: Ints,
     pattern: Ints,
     batches: Floats,
     counts: Floats,
@@ -58,27 +59,50 @@ def log_emissions(
                 log_levels[level] + shifts[which],
             )
 
-    results = (
-        np.empty((n_steps, n_states)),
-        np.empty((n_states, len(pattern))),
-        np.empty((n_steps, n_states, 2)),
-    )
-    _fill(kind, spreads, rates, steps, pattern, batches, np.empty((2, len(pattern))), results)
-    table, _, by_spreads = results
-    count_terms = _count_terms(counts, spreads[0])
-    for step in range(n_steps):
-        common, by_shape = constant[step], 0.0
-        for row in range(uint64(steps[step, _FIRST_COUNT]), uint64(steps[step + 1, _FIRST_COUNT])):
-            common += count_terms[uint64(count_of[row]), 0]
-            by_shape += count_terms[uint64(count_of[row]), 1]
-        for state in range(n_states):
-            table[step, state] += common
-            by_spreads[step, state, 0] += by_shape
+    table, by_spreads = np.zeros((n_steps, n_states)), np.zeros((n_steps, n_states, 2))
+    results, scratch = (table, np.empty((n_states, len(pattern))), by_spreads), np.empty((3, len(pattern)))
+    if steps[0, _NODES]:
+        _fill_over_days(kind, spreads, rates, steps, pattern, batches, scratch, results)
+    else:
+        _fill(kind, spreads[0], rates, step_of, pattern, batches, scratch, results)
+    count_terms, common = _count_terms(counts, spreads[0]), np.zeros((n_steps, 2))
+    for row in range(len(count_of)):
+        at, count = uint64(count_of[row, 0]), uint64(count_of[row, 1])
+        common[at, 0] += count_terms[count, 0]
+        common[at, 1] += count_terms[count, 1]
+    for state in range(n_states):
+        for step in range(n_steps):
+            table[step, state] += constant[step] + common[step, 0]
+            by_spreads[step, state, 0] += common[step, 1]
     return results
 
 
 @bare_kernel
 def _fill(
+    kind: int,
+    shape: float,
+    rates: Floats,
+    step_of: Ints,
+    pattern: Ints,
+    batches: Floats,
+    scratch: Floats,
+    results: Any,
+) -> None:
+    """All of the results that depends on the state. `rates[s, pattern]` holds a rate and its logarithm."""
+    (table, slopes, by_spreads), means, values, by_shape = results, scratch[0], scratch[1], scratch[2]
+    for state in range(table.shape[1]):
+        for at in range(len(pattern)):
+            means[at] = batches[EXPOSURE, at] * rates[state, uint64(pattern[at]), 0]
+        each_batch(kind, shape, batches, means, values, by_shape, slopes[state])
+        for at in range(len(pattern)):
+            step, catch = uint64(step_of[at]), batches[CATCH, at]
+            linear = catch * rates[state, uint64(pattern[at]), 1]
+            table[step, state] += values[at] + (linear if (catch > 0) & (kind != CAUGHT_OR_NOT) else 0.0)
+            by_spreads[step, state, 0] += by_shape[at]
+
+
+@bare_kernel
+def _fill_over_days(
     kind: int,
     spreads: Floats,
     rates: Floats,
@@ -88,7 +112,7 @@ def _fill(
     scratch: Floats,
     results: Any,
 ) -> None:
-    """All of the results that depends on the state. `rates[s, pattern]` holds a rate and its logarithm."""
+    """As `_fill`, with each step's day effect summed out."""
     (table, slopes, by_spreads), means, day_shape = results, scratch[0], spreads[1]
     remainder = gamma_remainder(day_shape)
     for at_step in range(len(table)):
@@ -107,8 +131,6 @@ def _fill(
             if state > 0 and not changes:  # As when the school is at one unfished site or another.
                 for at in range(first, last):
                     slopes[state, at] = slopes[state - 1, at]
-            elif n_nodes == 0:
-                value, by_shape = on_day(step, batches, means, 1.0, slopes[state])
             else:
                 # This guess is right for Poisson counts, and otherwise about as wrong as in the last state.
                 guess = math.log((day_shape + caught) / (day_shape + expected))
@@ -136,26 +158,26 @@ def pull_back(
     by_spreads: Floats,
     log_levels: Floats,
     level_of: Ints,
-    steps: Ints,
+    step_of: Ints,
     pattern: Ints,
 ) -> tuple[Floats, Floats, Floats]:
     """The gradient of `sum(weights * table)` by the log levels, the shifts and the spreads."""
     by_level, by_shift, by_spread = np.zeros(len(log_levels)), np.zeros(len(level_of)), np.zeros(2)
-    for step in range(len(weights)):
-        first, last = uint64(steps[step, _FIRST_BATCH]), uint64(steps[step + 1, _FIRST_BATCH])
-        for state in range(level_of.shape[1]):
-            weight, total = weights[step, state], 0.0
-            if weight == 0:  # An impossible state has no finite slopes.
-                continue
-            by_spread[0] += weight * by_spreads[step, state, 0]
-            by_spread[1] += weight * by_spreads[step, state, 1]
-            for at in range(first, last):
-                total += slopes[state, at]
-                which = uint64(pattern[at])
-                if at + uint64(1) == last or pattern[at + uint64(1)] != pattern[at]:
-                    by_level[uint64(level_of[which, state])] += weight * total
-                    by_shift[which] += weight * total
-                    total = 0.0
+    for state in range(level_of.shape[1]):
+        by_shape, by_day = 0.0, 0.0
+        for step in range(len(weights)):
+            weight = weights[step, state]
+            if weight != 0:  # An impossible state has no finite slopes.
+                by_shape += weight * by_spreads[step, state, 0]
+                by_day += weight * by_spreads[step, state, 1]
+        by_spread[0], by_spread[1], total = by_spread[0] + by_shape, by_spread[1] + by_day, 0.0
+        for at in range(len(pattern)):
+            weight, which = weights[uint64(step_of[at]), state], uint64(pattern[at])
+            total += weight * slopes[state, at] if weight != 0 else 0.0
+            if at + 1 == len(pattern) or pattern[at + 1] != pattern[at]:
+                by_level[uint64(level_of[which, state])] += total
+                by_shift[which] += total
+                total = 0.0
     return by_level, by_shift, by_spread
 
 

@@ -119,9 +119,9 @@ class CatchLikelihood(CatchOptions):
         return {"states": len(self.states), "moves_freely": self.moves_freely, "pools": len(self.pool)}
 
     def sampler_settings(self, records: Records) -> dict[str, Any]:
-        # All but the plain lake can have several peaks, and effects that stand in for one another.
+        # All but the plain lake can have several peaks.
         plain = self.priors.keys() == {"p_stay", "p_high", "p_low"} and not self.moves_freely
-        return {} if plain else {"search": True, "low_rank": True}
+        return {"search": not plain, "low_rank": True}
 
     def starts(self, records: Records) -> dict[str, np.ndarray]:
         """Lasting levels that split the steps in many ways. Random starts miss a peak where one level is rare."""

@@ -47,8 +47,8 @@ class Emissions(_KernelOp):
         return [[position < 3, False, False] for position in range(len(node.inputs))]
 
     def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
-        log_levels, _, _, _, level_of, steps, _, pattern, *_ = inputs
-        gradients = _PullBack()(cotangents[0], *outputs[1:], log_levels, level_of, steps, pattern)
+        log_levels, _, _, _, level_of, _, _, step_of, pattern, *_ = inputs
+        gradients = _PullBack()(cotangents[0], *outputs[1:], log_levels, level_of, step_of, pattern)
         return [*gradients, *(disconnected_type() for _ in inputs[3:])]
 
 

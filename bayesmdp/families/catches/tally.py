@@ -14,17 +14,18 @@ class Tally(NamedTuple):
     """The distinct steps. A pattern is a site with its covariates; a batch, a step's rows of one pattern and effort.
 
     Attributes:
-        steps: `[k + 1, 3]`: where each step starts among the batches and in `count_of`, and the number of
-            nodes for its day effect.
+        steps: `[k + 1, 2]`: where each step starts among the batches, and the number of nodes for its day effect.
         constant: `[k]`, the part of its log-probability that no parameter touches.
+        step_of: `[batch]`.
         pattern: `[batch]`.
         batches: `[3, batch]`: the exposure of one row, the number of rows, and their total catch.
         counts: The distinct catches above zero, for the negative binomial.
-        count_of: The place in `counts` of each such catch.
+        count_of: `[such catch, 2]`: its step, and its place in `counts`.
     """
 
     steps: Ints
     constant: Floats
+    step_of: Ints
     pattern: Ints
     batches: Floats
     counts: Floats
@@ -58,14 +59,14 @@ def tally(
     # The more rows caught something, the nearer to normal the day effect is, and the fewer nodes it needs.
     catching = np.bincount(step, catch > 0)
     nodes = np.select([catching >= 40, catching >= 8], [3, 7], MOST_NODES) * days
-    ends = np.arange(len(chosen) + 1)
-    steps = [np.searchsorted(step[first], ends), np.searchsorted(step[counted], ends), np.append(nodes, 0)]
+    steps = [np.searchsorted(step[first], np.arange(len(chosen) + 1)), np.append(nodes, 0)]
     tallied = Tally(
         steps=np.column_stack(steps).astype(np.int32),
         constant=np.bincount(step, catch * np.log(exposure) - gammaln(catch + 1)) * (kind != CAUGHT_OR_NOT),
+        step_of=step[first].astype(np.int32),
         pattern=pattern[first].astype(np.int32),
         batches=np.stack([exposure[first], np.bincount(batch), np.bincount(batch, catch)]),
         counts=counts,
-        count_of=count_of.astype(np.int32),
+        count_of=np.column_stack([step[counted], count_of]).astype(np.int32),
     )
     return tallied, index

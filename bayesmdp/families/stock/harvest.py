@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesmdp.core.display import show
+from bayesmdp.core.display import percent, show
 from bayesmdp.core.errors import InputError, number, positive, whole_number
 from bayesmdp.families.decision import Decision
 from bayesmdp.families.stock.dynamics import Stocks
@@ -79,6 +79,13 @@ class Harvest(Decision):
 
     def limits(self) -> dict[str, float]:
         return {} if self.most_risk is None else {"risk": self.most_risk}
+
+    def trade_off(self, own: Mapping[str, float], other: Mapping[str, float], name: str) -> list[str]:
+        return [
+            f"It yields {show(own['yield'])} a year, and its chance of ever falling below {self.low_depletion:.0%} of K "
+            f"is {percent(own['risk'])}.",
+            f"For {name} those are {show(other['yield'])} and {percent(other['risk'])}.",
+        ]
 
     def assumptions(self, records: Any) -> list[str]:
         seen = (

@@ -109,15 +109,19 @@ class LowerBound(ABC):
     def _back_up(self, beliefs: Rows, rows: Ints, layer: int) -> None:
         """Add to `layer` the vectors that one more step of planning gives at these beliefs."""
         plans = self._plans(beliefs, rows, max(layer - 1, 0))
-        blocks = self.model.block[beliefs.index[beliefs.start[rows]]]
-        added = np.bincount(blocks, minlength=len(self.model.next_block))
-        self.vectors = self.vectors.widened((self.vectors.count[layer] + added).max())
+        self.vectors = self.vectors.widened(
+            (self.vectors.count[layer] + self._per_block(beliefs, rows)).max()
+        )
         self.nodes = with_room(self.nodes, self.n_nodes + len(rows))
         before = self.n_nodes
         self.n_nodes = admit(
             self.model, self.vectors, layer, beliefs, rows, plans, self.margin, self.nodes, before
         )
         self.work += (self.n_nodes - before) * self._work_per_vector
+
+    def _per_block(self, beliefs: Rows, rows: Ints) -> Ints:
+        blocks = self.model.block[beliefs.index[beliefs.start[rows]]]
+        return np.bincount(blocks, minlength=len(self.model.next_block))
 
     @property
     def _work_per_vector(self) -> float:
@@ -153,7 +157,11 @@ class FiniteLowerBound(LowerBound):
         batches = self._by_step(beliefs, step, repeat=True)
         centre_rows = beliefs.size + np.arange(self.centres.size)
         beliefs = Rows.joined([beliefs, self.centres])
-        self.vectors.count[1:], self.n_nodes, layers = 0, 0, [0]
+        columns = 1 + max(int(self._per_block(beliefs, rows).max()) for rows in batches)
+        if columns > self.vectors.values.shape[2]:
+            # Widening would copy a plan that is about to be dropped.
+            self.vectors = Vectors.zeros(self.model, self.steps + 1, columns | 8)
+        self.vectors.count[0], self.vectors.count[1:], self.n_nodes, layers = 1, 0, 0, [0]
         for layer in range(1, self.steps + 1):
             self.budget.check()
             self._back_up(beliefs, np.append(centre_rows, batches[-layer]), layer)

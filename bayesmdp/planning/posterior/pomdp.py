@@ -25,11 +25,12 @@ _REPRESENTATIVES = 16
 _MOST_REPRESENTATIVES = 1000
 # With more than this, the search's own upper bound falls too slowly to repay its work.
 _FEW = 4
-# Two policies are compared on ever more draws, until all are scored or the difference is this many standard errors.
-_DECISIVE = 4
-_FEWEST_SCORED = 16
+# Two policies are compared on ever more draws, until the difference is this many standard errors. One that
+# still hides after the last doubling is too small to matter.
+_DECISIVE, _DOUBLINGS = 4, 1
+_FEWEST_SCORED = 32
 _CHEAP_SCORING = 3e8
-_TIME_CONSTANTS = 6
+_TIME_CONSTANTS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -70,7 +71,7 @@ class PosteriorSolution(POMDPSolution):
 def solve_pomdp_ensemble(
     ensemble: Ensemble, *, representatives: int = _REPRESENTATIVES, **options: Any
 ) -> PosteriorSolution:
-    """The best single policy found for the draws. On them, it is never worse than the plan for their mean.
+    """The best single policy found for the draws. It is kept only if it beats the plan for their mean on them.
 
     At most `representatives` stand for the draws, and `solve_pomdp` lists the other options. Stopping short
     shows in the result, and also warns if you gave a `tol`.
@@ -129,8 +130,9 @@ def _does_better(policy: Controller, rival: Controller, ensemble: Ensemble, budg
     )
     count = max(int(_CHEAP_SCORING / (per_node * (len(policy.action) + len(rival.action)))), _FEWEST_SCORED)
     order, gain = np.random.default_rng(budget.seed).permutation(len(ensemble)), np.zeros(0)
-    while True:
+    for _ in range(1 + _DOUBLINGS):
         own, other = score_controllers([policy, rival], ensemble[order[len(gain) : count]], horizon)
         gain, count = np.append(gain, own.returns - other.returns), 2 * count
         if len(gain) == len(order) or abs(gain.mean()) >= _DECISIVE * gain.std() / np.sqrt(len(gain)):
-            return bool(gain.mean() > 1e-9 * np.abs(other.returns).max())
+            break
+    return bool(gain.mean() > 1e-9 * np.abs(other.returns).max())

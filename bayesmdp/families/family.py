@@ -217,16 +217,7 @@ class Family(Displayed, ABC):
         # A user's own class can change with no change of key, so its code is not kept on disk.
         built_in = type(self).__module__.startswith("bayesmdp.")
         key = key if built_in else f"{key} {id(type(self))}"
-        sources = ("families/priors.py", *self.sources)
-        return Recipe(
-            key, data, coords, build, starts=self.starts(records), lasting=built_in, sources=sources
-        )
-
-    @property
-    def sources(self) -> tuple[str, ...]:
-        return (
-            ("families/stock",) if self.name == "stock" else ("families/catches", f"families/{self.name}.py")
-        )
+        return Recipe(key, data, coords, build, starts=self.starts(records), lasting=built_in)
 
     def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:
         """Draws from this settled family's posterior. A family with exact draws overrides this."""

@@ -26,7 +26,6 @@ class Recipe:
             unconstrained variables, by name, such as `rate_log__`.
         lasting: Keep the compiled model on disk. Only for graphs that this package's own code builds,
             since an edit to other code would go unnoticed.
-        sources: The package's files and folders that `build` depends on, beside filtering and inference.
     """
 
     key: str
@@ -35,4 +34,3 @@ class Recipe:
     build: Callable[[], pm.Model]
     starts: Mapping[str, ArrayLike] = field(default_factory=dict)
     lasting: bool = False
-    sources: tuple[str, ...] = ("families",)

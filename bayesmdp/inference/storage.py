@@ -36,7 +36,7 @@ def path_for(recipe: Recipe, processor: object) -> Path:
     """Where the model lies, as this source, these libraries and this processor would compile it."""
     identity = (
         recipe.key,
-        source_digest(*LIKELIHOOD_SOURCES, "inference", *recipe.sources),
+        source_digest(*LIKELIHOOD_SOURCES, "inference", "families"),
         [version(library) for library in _LIBRARIES],
         sys.version,
         processor,

@@ -48,6 +48,7 @@ class Conclusion:
             yield from (*self.fit.family.findings(self.fit), self._information())
         else:
             yield from (self.fit.check(hidden_state.NAME).verdict, self._advice(), *self._gain())
+            yield from self._unproven_gain()
         yield from self._assumed_cost(shown)
 
     @property
@@ -96,6 +97,10 @@ class Conclusion:
         else:
             reason = ", and leaves more for later" if self.decision.plans_without_end else ""
             yield f"That gives up {amount} to {other}{reason}."
+
+    def _unproven_gain(self) -> Iterator[str]:
+        if self.comparison.difference(OPTIMAL, self._name).mean > self._negligible:
+            yield f'What "{OPTIMAL}" gains in the table assumes that there is such a thing. More records would tell.'
 
     def _rivals(self) -> Iterator[str]:
         """The simple rules that might serve as well, or better."""

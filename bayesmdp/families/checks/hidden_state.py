@@ -20,8 +20,8 @@ from bayesmdp.families.fit import Fit
 from bayesmdp.records.records import Records
 
 NAME = "hidden state"
-# Records with no hidden state gain this many log units less than once in a hundred times.
-_CLEAR_GAIN = 4.0
+# Records with no hidden state gain this many log units about once in a hundred times.
+_CLEAR_GAIN = 2.5
 
 
 def shows_hidden_state(fit: Fit) -> bool:

@@ -82,8 +82,8 @@ class Harvest(Decision):
 
     def trade_off(self, own: Mapping[str, float], other: Mapping[str, float], name: str) -> list[str]:
         return [
-            f"It yields {show(own['yield'])} a year, and its chance of ever falling below {self.low_depletion:.0%} of K "
-            f"is {percent(own['risk'])}.",
+            f"It yields {show(own['yield'])} a year, and its chance of ever falling below {self.low_depletion:.0%} "
+            f"of K is {percent(own['risk'])}.",
             f"For {name} those are {show(other['yield'])} and {percent(other['risk'])}.",
         ]
 

@@ -78,9 +78,9 @@ def test_a_faulty_row_is_refused_and_leaves_no_trace(row, message):
 
 def test_the_whole_flow_recommends_a_rule_within_the_limit():
     own = {"cautious": "HarvestRate(0.05)"}
-    analysis = bm.analyze(usual_fit(), most_risk=0.03, low_depletion=0.3, policies=own)
+    analysis = bm.analyze(usual_fit(), most_risk=0.015, low_depletion=0.3, policies=own)
     measures = analysis.comparison.measures
-    assert measures["risk"][analysis.recommended] <= 0.04 < measures["risk"]["optimal"]
+    assert measures["risk"][analysis.recommended] < min(0.025, measures["risk"]["optimal"])
     assert measures["yield"][analysis.recommended] > measures["yield"]["cautious"]
     assert analysis.in_words["cautious"] == "catch 5.0% of the estimated biomass"
 

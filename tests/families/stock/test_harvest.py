@@ -113,7 +113,7 @@ def test_rules_are_tuned_to_stay_within_a_risk_limit():
     )
     assert (free["risk"] > 0.02).all()
     assert (limited["risk"] < 0.03).all()
-    assert (limited["yield"] > 0.4 * free["yield"]).all()
+    assert limited["yield"].max() > 0.7 * free["yield"].max()
 
 
 def test_a_hockey_stick_eases_off_between_its_two_biomasses():

@@ -39,7 +39,7 @@ def counts(scale):
         "site": list("ABC") * 2 * steps,
         "effort": [1, 2.5] * 3 * steps,
     }
-    return bm.Lake(day_effect=True).simulate(like=bm.read_records(like | {"catch": 0}), **COUNTS, seed=12)
+    return bm.Lake(day_effects=True).simulate(like=bm.read_records(like | {"catch": 0}), **COUNTS, seed=12)
 
 
 def season(scale):

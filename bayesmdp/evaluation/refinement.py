@@ -24,6 +24,7 @@ from bayesmdp.policies.scoring import Question, Scores, reach_of, score_reaches
 _CELLS = 0.06 / 3.0 ** np.arange(10)
 _FIRST_EDGES, _MOST_NODES = 20_000, 300_000
 _WORK_PER_EDGE = 300
+_MOST_WORK_ON_ALL = MOST_WORK / 2
 _CHECKED_STEPS, _CHECKED_TRIPS = 1000, 64
 
 
@@ -52,6 +53,7 @@ def score_by_cells(
     summed = question.is_summed(dynamics.problem.discount)
     probe = dynamics.take(evenly_spread(len(dynamics), min(len(dynamics), LANES if summed else 2)))
     levels: list[_Level] = []
+    blocks = -(-len(dynamics) // LANES)
     error = wanted = np.inf
     for level in _levels(policy, probe, question):
         levels.append(level)
@@ -62,18 +64,20 @@ def score_by_cells(
         else:
             # Part of the tolerance is kept for scoring many draws at a coarser level.
             goal = wanted / (1 if len(dynamics) <= LANES else 2)
-        if error <= goal:
+        # Simulation takes no longer for more draws.
+        if error <= goal or (tol is None and summed and level.work * blocks > _MOST_WORK_ON_ALL):
             break
     # Simulation does no better at a tight tolerance, and has no long run.
     if error == np.inf or (error > max(wanted, TOLERANCE * size) and question.criterion != "average"):
         return None
     errors = [error + _distance(level, levels[-1]) for level in levels]
-    blocks = -(-len(dynamics) // LANES)
     fine = [position for position, each in enumerate(errors) if each <= max(wanted, error)]
     cheap_ones = [
         position for position in fine if blocks == 1 or levels[position].work * blocks <= CHEAP_WORK
     ]
     chosen = min(cheap_ones, key=errors.__getitem__, default=fine[0])
+    if tol is None and summed and levels[chosen].work * blocks > _MOST_WORK_ON_ALL and blocks > 1:
+        return None
     [scores] = score_reaches([levels[chosen].reach], dynamics, question)
     return replace(scores, error=scores.error + errors[chosen], method="merged beliefs")
 

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from bayesmdp.problems import Ensemble, Problem
     from bayesmdp.records.records import Records
 
+# Adapting to correlations takes time that grows with the cube of the years.
+_MOST_CORRELATED_YEARS = 120
 _SHAPES = {"schaefer": 2.0, "fox": 1.0, "pella-tomlinson": None}
 # Past r = 2 an unfished stock would not settle at K.
 _MOST = {"r": 2.0, "initial_depletion": 2.0, "shape": 10.0}
@@ -165,7 +167,7 @@ class Stock(Family):
 
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         # A low process variance narrows the posterior of K, and only small steps fit there.
-        return {"target_accept": 0.95, "low_rank": True}
+        return {"target_accept": 0.95, "low_rank": len(records.table) <= _MOST_CORRELATED_YEARS}
 
     def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:
         if (most := self.priors["K"].draw(generator(0), 2000).max()) < (

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bayesmdp.families.fit import Fit
 
 _MOST_PANELS = 12
+_LONG_GAP = 10
 # Whole trips are shown until they hold this many rows, and a longer series is averaged down to this many points.
 _ROWS_SHOWN, _MOST_POINTS = 300, 600
 
@@ -68,13 +69,18 @@ def plot_hidden_state(fit: Fit, trips: str | Sequence[str] | None = None, *, ax:
     trip, step = path.index.get_level_values(0).astype(str), path.index.get_level_values(1).to_numpy()
     lengths = path.groupby(trip, sort=False).apply(lambda one: one.index[-1][1] + 1)
     starts = lengths.cumsum() - lengths
-    time, chances = _thinned(starts[trip].to_numpy() + step), _thinned(path.to_numpy())
+    steps = starts[trip].to_numpy() + step
+    # A winter between two seasons would take up the plot, and look like a slow change.
+    gaps = np.diff(steps, prepend=-1)
+    is_long = gaps > _LONG_GAP * np.median(gaps)
+    place = np.where(is_long, 1, gaps).cumsum() - 1
+    time, chances = _thinned(place), _thinned(path.to_numpy())
     ax.stackplot(
         time, chances.T, labels=[as_text(name, 18) for name in path], colors=COLOURS, alpha=0.5, lw=0
     )
 
     rows = records.usable
-    when = starts[rows["trip"].astype(str)].to_numpy() + rows["step"].to_numpy()
+    when = np.interp(starts[rows["trip"].astype(str)].to_numpy() + rows["step"].to_numpy(), steps, place)
     # Where the hidden states are sites, a catch has the colour of the site at which it was made.
     colour = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(path)}
     colours = [colour.get(site, GREY) for site in rows["site"]]
@@ -84,13 +90,13 @@ def plot_hidden_state(fit: Fit, trips: str | Sequence[str] | None = None, *, ax:
     ax.vlines(
         when[every], floor, floor + heights, colors=colours[every], lw=np.clip(300 / len(catch), 0.6, 3)
     )
-    ax.vlines(starts.to_numpy()[1:] - 0.5, floor, 1, colors="black", lw=0.8)
+    ax.vlines(np.interp(starts.to_numpy()[1:], steps, place) - 0.5, floor, 1, colors="black", lw=0.8)
+    ax.vlines(place[is_long] - 0.5, floor, 1, colors="black", lw=0.8, linestyles=":")
     ax.set_yticks([floor + 0.13, 0, 0.5, 1], [f"catch\n(0 to {show(float(catch.max()))})", "0", "0.5", "1"])
     shown = in_words([as_text(name, 12) for name in starts.index], most=3)
-    ax.set(xlim=(-0.5, lengths.sum() - 0.5), ylim=(floor, 1))
-    ax.set_xlabel(
-        "step" if fit.records.trips == 1 else f"step, through trip{'s' * (len(starts) > 1)} {shown}"
-    )
+    ax.set(xlim=(-0.5, place[-1] + 0.5), ylim=(floor, 1))
+    label = "step" if fit.records.trips == 1 else f"step, through trip{'s' * (len(starts) > 1)} {shown}"
+    ax.set_xlabel(label + ", less long gaps (dotted)" * bool(is_long.any()))
     ax.set_ylabel("chance", y=0.62, labelpad=-18)
     if path.shape[1] <= len(COLOURS):
         legend_above(ax, 3 if path.shape[1] > 4 else 4)

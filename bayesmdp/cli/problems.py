@@ -13,6 +13,7 @@ def solve(
     /,
     *,
     horizon: int | None = None,
+    discount: float | None = None,
     tol: float | None = None,
     time_limit: float | None = None,
     method: str | None = None,
@@ -28,6 +29,7 @@ def solve(
     Args:
         file: The problem.
         horizon: The number of steps. By default there is no end.
+        discount: In place of the file's, or where it states none.
         tol: The widest gap to leave between the bounds.
         time_limit: Seconds after which to stop.
         method: For a POMDP: search, exact or qmdp. For an MDP, such as policy_iteration.
@@ -39,7 +41,7 @@ def solve(
 
     for path in out or ():
         check_new_file(path, overwrite)
-    problem = bm.read_problem(file)
+    problem = bm.read_problem(file, discount=discount)
     given: dict[str, Any] = {"method": method, "criterion": criterion, "memory_limit": memory_limit}
     given = {name: value for name, value in given.items() if value is not None}
     solution = bm.solve(problem, horizon=horizon, tol=tol, time_limit=time_limit, seed=seed, **given)

@@ -55,7 +55,7 @@ def analyze(
         sampler: For `Family.fit`, such as `{"draws": 2000}`.
         thorough: Add the checks that need more fits, and the value of more records.
         seed: The same seed gives the same analysis. By default a fresh one, or a fit's own.
-        executor: Where to run the further fits of `thorough`.
+        executor: Where to solve each draw for itself, and to run the further fits of `thorough`.
         settings: The costs, `discount` and `horizon`, such as `switch_cost=0.25`.
 
     Raises:
@@ -74,7 +74,7 @@ def analyze(
     if thorough or not fit.checks:
         fit = dataclasses.replace(fit, checks=check(fit, thorough=thorough, seed=seed, executor=executor))
     fit = dataclasses.replace(fit, settings={**fit.settings, **study.decision})
-    return _decided(fit, study.policies, thorough, seed)
+    return _decided(fit, study.policies, thorough, seed, executor)
 
 
 def analyze_each(
@@ -117,7 +117,9 @@ def _fitted(source: Any, family: Family | None, study: Study, seed: int) -> Fit:
         return hidden_state.plain_fit_instead(error, family.settled(records), records, seed)
 
 
-def _decided(fit: Fit, own_policies: Mapping[str, Any], thorough: bool, seed: int) -> Analysis:
+def _decided(
+    fit: Fit, own_policies: Mapping[str, Any], thorough: bool, seed: int, executor: Executor | None
+) -> Analysis:
     family, decision = fit.family, fit.decision()
     recommendation = recommend(fit, decision, seed=seed, policies=own_policies)
     ensemble = family.ensemble(fit, recommendation.held_out, decision)
@@ -126,7 +128,7 @@ def _decided(fit: Fit, own_policies: Mapping[str, Any], thorough: bool, seed: in
     descriptions = {name: words for name, words in in_words.items() if words}
 
     information = _information(
-        comparison, recommendation, decision, None if thorough else family.information_draws
+        comparison, recommendation, decision, None if thorough else family.information_draws, executor
     )
     further = {}
     if thorough:
@@ -148,7 +150,11 @@ def _decided(fit: Fit, own_policies: Mapping[str, Any], thorough: bool, seed: in
 
 
 def _information(
-    comparison: Comparison, recommendation: Recommendation, decision: Decision, draws: int | None
+    comparison: Comparison,
+    recommendation: Recommendation,
+    decision: Decision,
+    draws: int | None,
+    executor: Executor | None,
 ) -> Information:
     ensemble, horizon = cast(Ensemble, comparison.ensemble)[:draws], decision.planning_horizon
     returns = (
@@ -164,6 +170,7 @@ def _information(
             gap=recommendation.gap,
             tol=tolerance(ensemble, horizon),
             seed=comparison.seed,
+            executor=executor,
         )
 
 

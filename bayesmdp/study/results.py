@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -39,20 +40,7 @@ def save_results(analysis: Analysis, folder: PathLike, *, overwrite: bool) -> li
 
     folder = Path(folder)
     check_folder(folder, overwrite=overwrite)
-    report = Report(
-        fit=analysis.fit,
-        decision=analysis.decision,
-        comparison=analysis.comparison,
-        recommended=analysis.recommended,
-        in_words=analysis.in_words,
-        conclusion=analysis.conclusion,
-        notes=analysis.notes,
-        warnings=analysis.warnings,
-        further=analysis.further,
-        seed=analysis.seed,
-        command=analysis.command,
-        truth=analysis.truth,
-    )
+    report = Report(**{field.name: getattr(analysis, field.name) for field in dataclasses.fields(Report)})
     writers = {
         _FIT: analysis.fit.save,
         _REPORT: lambda path: path.write_text(report.html(), encoding="utf-8"),

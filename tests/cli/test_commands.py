@@ -82,6 +82,8 @@ def test_solve_gives_the_published_values(run):
     tiger = json.loads(run("solve models/tiger.pomdp --tol 1e-4 --json --out tiger.policy")[1])
     assert tiger["lower"] - 1e-6 <= 19.371368 <= tiger["upper"] + 1e-6 <= tiger["lower"] + 2e-4
     assert bm.load_policy("tiger.policy").value([0.5, 0.5]) == pytest.approx(19.371368, abs=1e-4)
+    impatient = json.loads(run("solve models/tiger.pomdp --discount 0.75 --json")[1])
+    assert impatient["lower"] == pytest.approx(1.933439, abs=1e-3)
     forest = json.loads(run("solve models/forest.mdp --criterion average --json")[1])
     assert forest["value"] == pytest.approx([3.24] * 3)
 

@@ -4,8 +4,12 @@
 fits them with that prior. Every policy is scored exactly in the true lake.
 """
 
+import os
 import sys
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
+from multiprocessing import get_context
 
 import numba
 import numpy as np
@@ -14,7 +18,7 @@ from scipy.optimize import minimize
 
 import bayesmdp as bm
 from bayesmdp.core.arrays import interval
-from bayesmdp.core.progress import progress
+from bayesmdp.core.parallel import run_jobs
 from bayesmdp.evaluation.scores import score_policies
 from benchmarks.timing import print_table
 
@@ -67,7 +71,7 @@ def case(truth, optimum, casts, trips, seed):
             "catch": catches.ravel(),
         }
     )
-    fit = LAKE.fit(table, seed=seed, draws=500, chains=2)
+    fit = LAKE.fit(table, seed=seed)
     draws = fit.ensemble(2 * DRAWS, switch_cost=COST)
     planning, held_out = draws[::2], draws[1::2]
     estimate = problem(likeliest(sites, catches, np.column_stack([draws.parameters[k] for k in PARAMETERS])))
@@ -87,19 +91,26 @@ def case(truth, optimum, casts, trips, seed):
         }
 
 
-def main(count):
+def study(job):
+    """The rows for one lake, or none if a fit was refused."""
+    seed, values = job
     warnings.simplefilter("ignore", bm.ConvergenceWarning)
-    lakes = bm.Ensemble(map(problem, from_prior(np.random.default_rng(1), count)))
-    optima, rows, failed = bm.solve_each(lakes, horizon=STEPS).value, [], 0
-    for seed, truth in enumerate(progress("Lakes", count, lakes)):
-        # An angler who knows nothing of this lake collects the records, by the default lake's rule.
-        collector = bm.Threshold(0.3, LAKE.problem())
-        casts = bm.simulate(collector, truth, STEPS, trips=max(TRIPS), seed=seed)
-        try:
-            rows += [row | {"lake": seed} for n in TRIPS for row in case(truth, optima[seed], casts, n, seed)]
-        except bm.SamplingError:
-            failed += 1
-    results = pd.DataFrame(rows)
+    truth = problem(values)
+    optimum = bm.solve(truth, horizon=STEPS).lower
+    # An angler who knows nothing of this lake collects the records, by the default lake's rule.
+    casts = bm.simulate(bm.Threshold(0.3, LAKE.problem()), truth, STEPS, trips=max(TRIPS), seed=seed)
+    try:
+        return [row | {"lake": seed} for n in TRIPS for row in case(truth, optimum, casts, n, seed)]
+    except bm.SamplingError:
+        return []
+
+
+def main(count):
+    lakes = enumerate(from_prior(np.random.default_rng(1), count))
+    os.environ |= {"NUMBA_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as executor:
+        studies = run_jobs(study, lakes, executor=executor, label="Lakes")
+    results, failed = pd.DataFrame(chain(*studies)), studies.count([])
     summary = results.groupby(["trips", "policy"], sort=False).agg(
         regret=("regret", "mean"), standard_error=("regret", "sem"), covered=("covered", "mean")
     )
@@ -114,4 +125,4 @@ def main(count):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 250)

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 # Where the search starts: the log odds of staying, and the least gap between log rates.
 _LASTING, _LEAST_RISE = 3.0, 0.05
+# With fewer, a plain lake's posterior bends, and adapting to its correlations does harm.
+_ROWS_FOR_A_NORMAL_POSTERIOR = 5000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -121,6 +123,8 @@ class CatchLikelihood(CatchOptions):
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         # All but the plain lake can have several peaks.
         plain = self.priors.keys() == {"p_stay", "p_high", "p_low"} and not self.moves_freely
+        if plain and len(records.usable) < _ROWS_FOR_A_NORMAL_POSTERIOR:
+            return {"target_accept": 0.9}
         return {"search": not plain, "low_rank": True}
 
     def starts(self, records: Records) -> dict[str, np.ndarray]:

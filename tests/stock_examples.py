@@ -16,6 +16,13 @@ def usual_fit():
     return family.fit(family.simulate(**TRUTH, years=30, seed=1), seed=1)
 
 
+@cache
+def rebuilt_fit():
+    """A stock that was fished down and then rested, so that any risk to it comes from the rule."""
+    family = bm.Stock(initial_depletion=1.0)
+    return family.fit(family.simulate(**TRUTH, catch=[700] * 8 + [150] * 14, seed=1), seed=1)
+
+
 def two_indices():
     """A stock that starts depleted. Its second index starts late, skips a year, and has other units."""
     table = bm.Stock().simulate(**TRUTH, initial_depletion=0.6, years=30, seed=2).table

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayesmdp as bm
-from tests.stock_examples import usual_fit
+from tests.stock_examples import rebuilt_fit, usual_fit
 
 
 def index_for(biomass):
@@ -77,12 +77,12 @@ def test_a_faulty_row_is_refused_and_leaves_no_trace(row, message):
 
 
 def test_the_whole_flow_recommends_a_rule_within_the_limit():
-    own = {"cautious": "HarvestRate(0.05)"}
-    analysis = bm.analyze(usual_fit(), most_risk=0.015, low_depletion=0.3, policies=own)
+    own = {"cautious": "HarvestRate(0.02)"}
+    analysis = bm.analyze(rebuilt_fit(), most_risk=0.1, low_depletion=0.45, policies=own)
     measures = analysis.comparison.measures
-    assert measures["risk"][analysis.recommended] < min(0.025, measures["risk"]["optimal"])
+    assert measures["risk"][analysis.recommended] < 0.15 < measures["risk"]["optimal"]
     assert measures["yield"][analysis.recommended] > measures["yield"]["cautious"]
-    assert analysis.in_words["cautious"] == "catch 5.0% of the estimated biomass"
+    assert analysis.in_words["cautious"] == "catch 2.0% of the estimated biomass"
 
 
 def test_a_limit_that_nothing_keeps_gets_the_safest_rule():

@@ -11,7 +11,7 @@ from bayesmdp.families.stock.grid import Grid
 from bayesmdp.families.stock.rules import amounts, parsed_rule
 from bayesmdp.families.stock.status import common_grid
 from bayesmdp.families.stock.tuning import under_rules
-from tests.stock_examples import flexible_fit, usual_fit
+from tests.stock_examples import flexible_fit, rebuilt_fit, usual_fit
 
 DRAWS = 48
 
@@ -109,10 +109,12 @@ def test_tuned_rules_beat_their_neighbours():
 def test_rules_are_tuned_to_stay_within_a_risk_limit():
     limited, free = (
         bm.compare(rules, ensemble, horizon=20).measures.drop("recent catch")
-        for ensemble, rules in (tuned(most_risk=0.02, low_depletion=0.3), tuned(low_depletion=0.3))
+        for ensemble, rules in (
+            tuned(rebuilt_fit, most_risk=most, low_depletion=0.45) for most in (0.1, None)
+        )
     )
-    assert (free["risk"] > 0.02).all()
-    assert (limited["risk"] < 0.03).all()
+    assert (free["risk"] > 0.1).all()
+    assert (limited["risk"] < 0.12).all()
     assert limited["yield"].max() > 0.7 * free["yield"].max()
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numba
 
 # Everything in `fastmath` but the assumptions of no inf and no nan: log-probabilities reach -inf.
+# Keep a loop's sum in a local. In an array, its order depends on where that lies in memory, and runs do not repeat.
 _MATHS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 
 

@@ -156,8 +156,10 @@ def _log_likelihood(
         by_logs[_K] += by_scale
         by_weight = tape[BY_LEVEL, t] * level + tape[BY_WEIGHT, t] - error * error / 2
         by_logs[_INDICES + count + index] -= weight * by_weight + 0.5
+    by_takes = 0.0
     for t in range(len(catch)):
-        by_logs[_K] -= tape[BY_TAKE, t] * tape[TAKE, t]
+        by_takes += tape[BY_TAKE, t] * tape[TAKE, t]
+    by_logs[_K] -= by_takes
     by_logs[_R], by_logs[_SHAPE], by_logs[_START] = by_rates[0] * rates[0], by_rates[1] * shape, by_rates[2]
     by_logs[_PROCESS] = by_rates[3] * rates[3] - len(noise) / 2
     return total

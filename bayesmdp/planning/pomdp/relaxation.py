@@ -177,9 +177,10 @@ def blend(points: Rows, mixtures: Rows, n_states: int, out: Rows, total: Floats,
     """Write the belief that each mixture stands for, its `total` weight, and the variance of its parts."""
     mass, end = np.zeros(n_states), 0
     for at in range(len(total)):
-        total[at] = blur[at] = 0
+        chance = 0.0
         for entry in range(mixtures.start[at], mixtures.start[at + 1]):
-            total[at] += mixtures.weight[entry]
+            chance += mixtures.weight[entry]
+        total[at], blur[at] = chance, 0
         for entry in range(mixtures.start[at], mixtures.start[at + 1]):
             point, weight = mixtures.index[entry], mixtures.weight[entry] / total[at]
             for own in range(points.start[point], points.start[point + 1]):

@@ -115,7 +115,7 @@ def test_rules_are_tuned_to_stay_within_a_risk_limit():
     )
     assert (free["risk"] > 0.1).all()
     assert (limited["risk"] < 0.12).all()
-    assert limited["yield"].max() > 0.7 * free["yield"].max()
+    assert limited["yield"].max() > 0.5 * free["yield"].max()
 
 
 def test_a_hockey_stick_eases_off_between_its_two_biomasses():

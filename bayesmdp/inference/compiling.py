@@ -6,6 +6,7 @@ at `out`, and returns 0 on success.
 """
 
 import math
+import warnings
 from collections.abc import Sequence
 from itertools import batched
 from typing import Any
@@ -80,7 +81,9 @@ def compile_recipe(recipe: Recipe) -> tuple[Layout, dict[str, Any]]:
     sources = [_source(variable, recipe) for variable in shared]
     data = [variable.type() for variable in shared]
     start, density, report = (clone_replace(graph, dict(zip(shared, data, strict=True))) for graph in graphs)
-    with model:
+    with model, warnings.catch_warnings():
+        # With no C compiler, PyTensor fuses fewer loops, and says so in terms that would puzzle a user.
+        warnings.filterwarnings("ignore", "Loop fusion failed")
         functions = {
             "start": _c_function(_REPORT, data, [], start),
             "density": _c_function(_DENSITY, data, values, density),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +12,11 @@ from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError, SamplingError
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.core.progress import progress
+from bayesmdp.inference.climbing import climb
 from bayesmdp.inference.density import Density, columns_of
 
 _RANDOM_STARTS = 32
-_KICKS = 48
+_KICKS, _NUDGES = 48, 32
 _MOST_ROUNDS = 3
 _MOST_PEAKS = 6
 # A peak whose rough mass is this many log units below the best one's is not sampled.
@@ -24,8 +24,6 @@ _NEGLIGIBLE = 7.0
 # No direction is taken to be wider than this, on the unconstrained scale.
 _WIDEST = 3.0
 _TRIES = 100
-# L-BFGS begins with a step of one unit. A short one keeps a climb to the peak that it started under.
-_FIRST_STEP = 0.1
 
 
 @dataclass(frozen=True)
@@ -69,17 +67,18 @@ def find_summits(density: Density, starts: Floats, rng: np.random.Generator) -> 
 
     Climbs begin at `starts` and at random points. More begin far from the best summit in a few directions,
     since a peak with a narrow basin, such as a rare state, often shares its other parameters with that one.
+    Others begin just outside its bulk, where climbs from afar would pass a narrow neighbour by.
     """
     starts = np.vstack([starts, *(point_near(density, None, rng) for _ in range(_RANDOM_STARTS))])
-    with _one_blas_thread():
-        climbs, kicked_height = _climbs(density, starts), -np.inf
-        for _ in range(_MOST_ROUNDS):
-            height, point = max(climbs, key=lambda climb: climb[0])
-            if height < kicked_height + 1:
-                break
-            climbs += _climbs(density, point + _kicks(density.size, rng))
-            kicked_height = height
-        return _distinct(density, climbs)
+    climbs, kicked_height = _climbs(density, starts), -np.inf
+    for _ in range(_MOST_ROUNDS):
+        height, point = max(climbs, key=lambda end: end[0])
+        if height < kicked_height + 1:
+            break
+        moves = np.vstack([_kicks(density.size, rng), _nudges(_axes(density, point), rng)])
+        climbs += _climbs(density, point + moves)
+        kicked_height = height
+    return _distinct(density, climbs)
 
 
 def _kicks(size: int, rng: np.random.Generator) -> Floats:
@@ -88,31 +87,29 @@ def _kicks(size: int, rng: np.random.Generator) -> Floats:
     return moved * rng.choice([-1, 1], shape) * rng.uniform(3, 9, shape)
 
 
+def _nudges(axes: Floats, rng: np.random.Generator) -> Floats:
+    directions = rng.normal(size=(_NUDGES, len(axes)))
+    lengths = rng.uniform(5, 10, _NUDGES) / np.linalg.norm(directions, axis=1)
+    return (directions * lengths[:, None]) @ axes.T
+
+
 def _climbs(density: Density, starts: Floats) -> list[tuple[float, Floats]]:
     """The height and point at which each climb ends."""
-    climbs = [(-np.inf, start) for start in starts]
+    heights, points = np.empty(len(starts)), np.array(starts, np.float64, order="C")
     with progress("Searching", len(starts)) as bar:
 
         def climb_part(first: int, end: int) -> None:
             for at in range(first, end):
-                climbs[at] = _climb(density, starts[at])
+                heights[at] = climb(density.addresses["density"], density.table.ctypes.data, points[at])
                 bar.update()
 
         in_threads(climb_part, len(starts))
-    return climbs
-
-
-def _one_blas_thread() -> Any:
-    """On matrices this small, BLAS threads only wait for each other. SciPy's own must be loaded first."""
-    import scipy.optimize  # noqa: F401
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(1, "blas")
+    return list(zip(heights.tolist(), points, strict=True))
 
 
 def _distinct(density: Density, climbs: list[tuple[float, Floats]]) -> list[Summit]:
     summits: list[Summit] = []
-    for height, point in sorted(climbs, key=lambda climb: -climb[0]):
+    for height, point in sorted(climbs, key=lambda end: -end[0]):
         if summits and not height > summits[0].log_density - 2 * _NEGLIGIBLE:
             break
         if all(_apart(density, point, height, summit) for summit in summits):
@@ -121,23 +118,10 @@ def _distinct(density: Density, climbs: list[tuple[float, Floats]]) -> list[Summ
     return [summit for summit in summits if summit.log_mass > summits[0].log_mass - _NEGLIGIBLE][:_MOST_PEAKS]
 
 
-def _climb(density: Density, start: Floats) -> tuple[float, Floats]:
-    from scipy.optimize import minimize
-
-    # An infinite value would end the line search, where a merely bad one shortens its step.
-    worst = 1e3 + 10 * abs(density(start[None])[0][0])
-
-    def descent(steps: Floats) -> tuple[float, Floats]:
-        log_density, gradient = density(_FIRST_STEP * steps[None])
-        return min(-log_density[0], worst), -_FIRST_STEP * gradient[0]
-
-    options = {"maxiter": 1000, "maxcor": 20, "ftol": 1e-10, "gtol": 1e-2 * _FIRST_STEP}
-    found = minimize(descent, start / _FIRST_STEP, jac=True, method="L-BFGS-B", options=options)
-    return -found.fun, _FIRST_STEP * found.x
-
-
 def _apart(density: Density, point: Floats, height: float, higher: Summit) -> bool:
     """Whether the straight way from `point` to a higher summit leads through a valley."""
+    if np.abs(np.linalg.solve(higher.axes, point - higher.point)).max() < 0.1:
+        return False
     way = np.linspace(point, higher.point, 12)[1:-1]
     return bool(density(way)[0].min() < height - 0.5)
 

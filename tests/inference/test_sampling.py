@@ -10,7 +10,9 @@ import pytest
 
 from bayesmdp import InputError, SamplingError
 from bayesmdp.inference import sampling, storage
+from bayesmdp.inference.density import Density
 from bayesmdp.inference.sampling import sample_posterior
+from bayesmdp.inference.search import find_summits
 from tests.inference.recipes import normal_mixture
 
 pytestmark = pytest.mark.usefixtures("model_cache")
@@ -51,6 +53,12 @@ def test_peaks_are_weighed_by_mass_and_not_by_height(seed, distance):
     )
     assert x_of(posterior).shape == (4, posterior.diagnosis["draws"], 3)
     assert x_of(posterior)[..., 0].mean(axis=1) == pytest.approx([0.4 * distance] * 4, abs=0.03)
+
+
+def test_the_search_seldom_misses_a_narrow_peak_beside_a_wide_one():
+    density = Density(normal_mixture([[-0.3, 0, 0], [0.3, 0, 0]], [0.05, 0.1], [0.3, 0.7]))
+    found = [find_summits(density, np.empty((0, 3)), np.random.default_rng(seed)) for seed in range(40)]
+    assert sum(len(summits) == 2 for summits in found) >= 38
 
 
 def test_peaks_that_the_chains_cross_freely_count_as_one():
@@ -117,6 +125,8 @@ def test_bad_settings_are_refused(setting):
 def test_a_second_process_gives_the_same_draws_on_one_thread_without_pymc(model_cache):
     script = """
 import sys
+from bayesmdp.inference.density import Density
+from bayesmdp.inference.search import find_summits
 from bayesmdp.inference.sampling import sample_posterior
 from tests.inference.recipes import normal_mixture
 posterior = sample_posterior(normal_mixture([[-1, 0], [1, 0]], 0.1), seed=5, search=True)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy import uint64
 
 from bayesmdp.core.arrays import Floats
+from bayesmdp.core.elementary import exp_and_expm1
 from bayesmdp.core.kernels import inner_kernel, kernel
 from bayesmdp.filtering.program import (
     END,
@@ -42,8 +43,8 @@ def likelihood_and_gradient(
     `program` comes from `compress`, and `states` from `unrolled`. The gradient by a probability of exactly
     zero is given as zero.
     """
-    n, rows = len(initial), len(log_emission)
-    if transition.shape != (n, n) or log_emission.shape[1] != n or (len(states) > 0 and len(states) != n):
+    n, rows = len(states) if len(states) > 0 else len(initial), len(log_emission)
+    if transition.shape != (n, n) or log_emission.shape[1] != n or len(initial) != n:
         raise ValueError("initial, transition and the emission differ in their number of states.")
     span = 2 if len(states) == 2 else 1
     vectors = np.empty((GIVEN_MATRICES * n + len(program) * span) * n)
@@ -52,7 +53,7 @@ def likelihood_and_gradient(
     peaks = np.empty(rows)
     for in_logs in range(2):
         lossy = _fill_given(vectors, initial, transition, in_logs)
-        lossy |= _fill_emissions(emissions, peaks, log_emission, in_logs)
+        lossy |= _fill_emissions(emissions, peaks, log_emission, states, in_logs)
         for at in range(len(counts)):
             counts[at] = 0.0
         for at in range(len(emitted)):
@@ -84,8 +85,7 @@ def likelihood_and_gradient(
         for j in range(n):
             by_emission[row, j] = emitted[(row + 1) * n + j]
             uses += by_emission[row, j]
-        if uses > 0.5:
-            total += math.floor(uses + 0.5) * peaks[row]
+        total += np.rint(uses) * peaks[row] if uses > 0.5 else 0.0
     return total, by_initial, by_transition, by_emission
 
 
@@ -107,21 +107,23 @@ def _fill_given(vectors: Floats, initial: Floats, transition: Floats, in_logs: i
 
 
 @inner_kernel
-def _fill_emissions(emissions: Floats, peaks: Floats, log_emission: Floats, in_logs: int) -> bool:
+def _fill_emissions(
+    emissions: Floats, peaks: Floats, log_emission: Floats, states: tuple[int, ...], in_logs: int
+) -> bool:
     """Each row relative to its peak. Returns whether a possible emission is below `TINY`."""
-    rows, n = log_emission.shape
-    lossy = False
+    n, lossy = len(states) if len(states) > 0 else log_emission.shape[1], False
     for j in range(n):
-        emissions[j] = 0.0 if in_logs else 1.0
-    for row in range(rows):
+        emissions[j] = 0.0
+    for row in range(len(log_emission)):
         peak = -math.inf
         for j in range(n):
             peak = log_emission[row, j] if log_emission[row, j] > peak else peak
         peaks[row] = peak = peak if peak > -math.inf else 0.0
         for j in range(n):
-            relative = log_emission[row, j] - peak
-            lossy |= -math.inf < relative < math.log(TINY)
-            emissions[(row + 1) * n + j] = relative if in_logs else math.exp(relative)
+            emissions[(row + 1) * n + j] = log_emission[row, j] - peak
+    for at in range(0 if in_logs else len(emissions)):
+        lossy |= (-math.inf < emissions[at]) & (emissions[at] < math.log(TINY))
+        emissions[at] = exp_and_expm1(emissions[at])[0]
     return lossy
 
 

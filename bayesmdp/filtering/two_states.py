@@ -7,17 +7,19 @@ from numpy import uint64
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.kernels import inner_kernel
+from bayesmdp.core.lanes import any_below, loader, picker, store
 from bayesmdp.filtering.program import GIVEN_MATRICES, MISMATCH, TINY, Program
-from bayesmdp.filtering.registers import any_below, load_four, load_two, picker, plus, store, times
 
 # Beside an entry of this size, terms that underflowed do not matter.
 _EXACT = 1e-250
 
+_load_two, _load_four = loader(2), loader(4)
 
-# A matrix [[a, b], [c, d]] is the tuple (a, b, c, d). Each of these is named for the tuple that it gives.
+
+# A matrix [[a, b], [c, d]] is the lanes (a, b, c, d). Each of these is named for the lanes that it gives.
 _ABAB, _ADAD, _BCBC, _CBCB = picker(0, 1, 0, 1), picker(0, 3, 0, 3), picker(1, 2, 1, 2), picker(2, 1, 2, 1)
 _BADC, _CDAB, _AADD, _CCBB = picker(1, 0, 3, 2), picker(2, 3, 0, 1), picker(0, 0, 3, 3), picker(2, 2, 1, 1)
-_AB, _CD = picker(0, 1), picker(2, 3)
+_AB, _CD, _A, _B, _C, _D = picker(0, 1), picker(2, 3), *map(picker, range(4))
 
 
 @inner_kernel
@@ -38,16 +40,16 @@ def run_two_states(
         if left >= target or right >= target or row >= uint64(len(emissions)):
             raise ValueError(MISMATCH)
         first, second = (
-            times(load_four(vectors, left), _ABAB(load_two(emissions, row))),
-            load_four(vectors, right),
+            _load_four(vectors, left) * _ABAB(_load_two(emissions, row)),
+            _load_four(vectors, right),
         )
-        matrix = plus(times(first, _ADAD(second)), times(_BADC(first), _CBCB(second)))
-        if any_below(matrix, (TINY, TINY, TINY, TINY)):
-            factor = 1 / max(matrix[0] + matrix[1], matrix[2] + matrix[3])
-            for entry in matrix:
+        matrix = first * _ADAD(second) + _BADC(first) * _CBCB(second)
+        if any_below(matrix, TINY):
+            factor = 1 / max(_A(matrix) + _B(matrix), _C(matrix) + _D(matrix))
+            for entry in _A(matrix), _B(matrix), _C(matrix), _D(matrix):
                 if (lossy and entry < _EXACT) or not (entry * factor == 0 or TINY <= entry * factor <= 2):
                     return math.nan
-            matrix = times(matrix, (factor, factor, factor, factor))
+            matrix = matrix * factor
             rescalings += 1
             rescaled[rescalings], factors[rescalings] = line, factor
         store(vectors, target, matrix)
@@ -62,19 +64,18 @@ def run_two_states(
             uint64(program[line, 2]) * two,
         )
         target = given + uint64(4 * line)
+        slope, emission = _load_four(counts, target), _ABAB(_load_two(emissions, row))
         if line == rescaled[rescalings]:
-            factor, shares = factors[rescalings], times(load_four(counts, target), load_four(vectors, target))
+            factor, shares = factors[rescalings], slope * _load_four(vectors, target)
             # A matrix's expected counts sum to the number of times that it is used.
-            total -= np.rint(shares[0] + shares[1] + shares[2] + shares[3]) * math.log(factor)
-            store(counts, target, times(load_four(counts, target), (factor, factor, factor, factor)))
+            total -= np.rint(_A(shares) + _B(shares) + _C(shares) + _D(shares)) * math.log(factor)
+            slope = slope * factor
             rescalings -= 1
-        slope, emission = load_four(counts, target), _ABAB(load_two(emissions, row))
-        first, second = times(load_four(vectors, left), emission), load_four(vectors, right)
+        first, second = _load_four(vectors, left) * emission, _load_four(vectors, right)
         # These are slope @ second.T and first.T @ slope.
-        by_first = plus(times(slope, _ADAD(second)), times(_BADC(slope), _BCBC(second)))
-        by_second = plus(times(_AADD(first), slope), times(_CCBB(first), _CDAB(slope)))
-        store(counts, right, plus(load_four(counts, right), by_second))
-        store(counts, left, plus(load_four(counts, left), times(by_first, emission)))
-        shares = times(first, by_first)
-        store(emitted, row, plus(load_two(emitted, row), plus(_AB(shares), _CD(shares))))
+        by_first = slope * _ADAD(second) + _BADC(slope) * _BCBC(second)
+        store(counts, right, _load_four(counts, right) + _AADD(first) * slope + _CCBB(first) * _CDAB(slope))
+        store(counts, left, _load_four(counts, left) + by_first * emission)
+        shares = first * by_first
+        store(emitted, row, _load_two(emitted, row) + (_AB(shares) + _CD(shares)))
     return total

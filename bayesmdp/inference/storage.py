@@ -14,7 +14,7 @@ from bayesmdp.core.atomic import atomic_path
 from bayesmdp.core.errors import InputError
 from bayesmdp.inference.recipe import Recipe
 
-LIKELIHOOD_SOURCES = ("core/kernels.py", "filtering")
+LIKELIHOOD_SOURCES = ("core", "filtering")
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _LIBRARIES = ("numba", "llvmlite", "numpy", "scipy", "pymc", "pytensor")

@@ -1,18 +1,14 @@
 """Arithmetic on sixteen draws at once, in the processor's vector registers."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.core.kernels import inline_kernel
+from bayesmdp.core.kernels import inline_kernel, inner_kernel
+from bayesmdp.core.lanes import loader, store
 
 LANES = 16
 _CACHE_LINE = 64
+_load_row = loader(LANES)
 
 
 def lane_zeros(*shape: int) -> Floats:
@@ -44,25 +40,11 @@ def clear_row(table: Floats, row: int) -> None:
         table[np.uint64(row), lane] = 0.0
 
 
-@intrinsic
-def add_product(typing: Any, out: Any, i: Any, a: Any, j: Any, b: Any, k: Any, scale: Any) -> Any:
-    """In a kernel, `out[i] += scale * a[j] * b[k]` on contiguous `[row, lane]` arrays.
+@inner_kernel
+def add_product(out: Floats, i: int, a: Floats, j: int, b: Floats, k: int, scale: float) -> None:
+    """`out[i] += scale * a[j] * b[k]` on contiguous `[row, lane]` arrays.
 
     Written as a loop, rows this short are either left scalar or spend their time in checks for overlap.
     """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), LANES)
-
-        def row(position: int) -> Any:
-            array = context.make_array(signature.args[position])(context, builder, arguments[position])
-            offset = builder.mul(arguments[position + 1], cgutils.intp_t(LANES))
-            return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
-
-        total, left, right = (builder.load(row(position), align=8, typ=vector) for position in (0, 2, 4))
-        scales = builder.insert_element(vector(ir.Undefined), arguments[6], cgutils.int32_t(0))
-        scales = builder.shuffle_vector(scales, scales, ir.VectorType(cgutils.int32_t, LANES)(None))
-        product = builder.fmul(builder.fmul(left, scales), right, flags=["contract"])
-        builder.store(builder.fadd(total, product, flags=["contract"]), row(0), align=8)
-
-    return types.void(out, types.intp, a, types.intp, b, types.intp, types.float64), generate
+    product = _load_row(a, j * LANES) * scale * _load_row(b, k * LANES)
+    store(out, i * LANES, _load_row(out, i * LANES) + product)

@@ -10,51 +10,72 @@ import numpy as np
 from numpy import uint64
 
 from bayesmdp.core.arrays import Floats
+from bayesmdp.core.elementary import exp_and_expm1, log_and_inverse
 from bayesmdp.core.kernels import bare_kernel, inline_kernel, inner_kernel
-from bayesmdp.families.catches.special import log_and_inverse
+from bayesmdp.core.lanes import (
+    Lanes,
+    if_below,
+    load_like,
+    loader,
+    picker,
+    sqrt,
+    store,
+    summed,
+    width_of,
+    zero_like,
+)
 
 type Step = tuple[int, float, int, int]
+# The day effect's shape, the power of it that `Terms` leave out, and the mode and curvature of its logarithm.
+type Day = tuple[float, float, float, float]
 # A batch's log-probability less a count's `catch * log(mean)`, its derivative by the shape, and the whole
 # derivative by the log mean.
-type Terms = tuple[float, float, float]
+type Terms = tuple[Lanes, Lanes, Lanes]
 
 CAUGHT_OR_NOT, POISSON, NEGATIVE_BINOMIAL = range(3)
 # The rows of `batches`.
 EXPOSURE, ROWS, CATCH = range(3)
 
-MOST_NODES = 12
+NODE_COUNTS = 3, 8, 12
+MOST_NODES = max(NODE_COUNTS)
+_FIRST, _load_eight, _load_twelve = picker(0), loader(8), loader(12)
 _MOST_NEWTON_STEPS = 60
 
 
-def _hermite_rules() -> tuple[Floats, Floats]:
-    """Row `n` holds the nodes, and the log weights, of the n-point rule for a function that is nearly normal."""
-    nodes, log_weights = np.zeros((2, MOST_NODES + 1, MOST_NODES))
-    for count in range(1, MOST_NODES + 1):
+def _hermite_rules() -> Floats:
+    """`[n, 2, node]`: the nodes, from the middle outwards, and log weights of the n-point rule."""
+    rules = np.zeros((MOST_NODES + 1, 2, MOST_NODES))
+    for count in NODE_COUNTS:
         z, weight = np.polynomial.hermite_e.hermegauss(count)
-        nodes[count, :count], log_weights[count, :count] = z, np.log(weight) + z**2 / 2
-    return nodes, log_weights
+        rules[count, :, :count] = np.array([z, np.log(weight) + z**2 / 2])[:, np.argsort(np.abs(z))]
+    return rules
 
 
-_NODES, _LOG_WEIGHTS = _hermite_rules()
+_RULES = _hermite_rules()
 
 
 @inline_kernel
-def _overdispersed(mean: float, rows: float, catch: float, shape: float, inverse_shape: float) -> Terms:
+def _overdispersed(mean: Lanes, rows: float, catch: float, shape: float, inverse_shape: float) -> Terms:
     odds, weight = mean * inverse_shape, catch + rows * shape
     log, inverse = log_and_inverse(1 + odds)
+    # The sum loses the digits of small odds, which a huge shape would make matter.
+    log = if_below(odds, 1e-5, odds * (1 - odds * (0.5 - odds * (1 / 3))), log)
     pull = weight * odds * inverse
     return -weight * log, pull * inverse_shape - rows * log, catch - pull
 
 
 @inline_kernel
-def _plain(kind: int, mean: float, rows: float, catch: float) -> Terms:
+def _plain(kind: int, mean: Lanes, rows: float, catch: float) -> Terms:
+    nothing = zero_like(mean)
     if kind == POISSON:
-        return -rows * mean, 0.0, catch - rows * mean
-    missed = (catch - rows) * mean if catch < rows else 0.0
+        return -rows * mean, nothing, catch - rows * mean
+    missed = (catch - rows) * mean if catch < rows else nothing
     if catch == 0:
-        return missed, 0.0, missed
-    chance = -math.expm1(-mean)
-    return missed + catch * math.log(chance), 0.0, missed + catch * mean * (1 - chance) / chance
+        return missed, nothing, missed
+    chance_of_none, less_one = exp_and_expm1(0 - mean)
+    log, inverse = log_and_inverse(0 - less_one)
+    value = if_below(mean, 1e-300, -math.inf, missed + catch * log)
+    return value, nothing, missed + catch * mean * chance_of_none * inverse
 
 
 @bare_kernel
@@ -71,24 +92,6 @@ def each_batch(
     else:
         for at in range(len(means)):
             values[at], by_shape[at], slopes[at] = _plain(kind, means[at], rows[at], catch[at])
-
-
-@inner_kernel
-def _on_day(step: Step, batches: Floats, means: Floats, day: float, slopes: Floats) -> tuple[float, float]:
-    """The first two `Terms`, summed over the step. `slopes[batch]` gets the third."""
-    kind, shape, first, last = step
-    value, by_shape, inverse_shape = 0.0, 0.0, 1 / shape
-    if kind == NEGATIVE_BINOMIAL:
-        for at in range(first, last):
-            terms = _overdispersed(
-                means[at] * day, batches[ROWS, at], batches[CATCH, at], shape, inverse_shape
-            )
-            value, by_shape, slopes[at] = value + terms[0], by_shape + terms[1], terms[2]
-    else:
-        for at in range(first, last):
-            terms = _plain(kind, means[at] * day, batches[ROWS, at], batches[CATCH, at])
-            value, slopes[at] = value + terms[0], terms[2]
-    return value, by_shape
 
 
 @inner_kernel
@@ -126,46 +129,85 @@ def likeliest_day(
     return mode, curvature
 
 
-@inner_kernel
+@inline_kernel
 def over_days(
+    step: Step, batches: Floats, means: Floats, day: Day, n_nodes: int, slopes: Floats, scratch: Floats
+) -> tuple[float, float, float]:
+    """The first two `Terms`, summed over the day effect without its normalising constant, and derived by its shape.
+
+    `slopes[batch]` gets the third. `scratch` needs `MOST_NODES` numbers for each batch.
+    """
+    rule = _RULES[n_nodes]
+    # A step with few nodes has many batches, which fill the vector lanes. Otherwise its nodes do.
+    if n_nodes == 3:
+        return _over_nodes(step, batches, means, day, rule, n_nodes, 0.0, slopes, scratch)
+    if n_nodes == 8:
+        return _over_nodes(step, batches, means, day, rule, n_nodes, _load_eight(rule, 0), slopes, scratch)
+    return _over_nodes(step, batches, means, day, rule, n_nodes, _load_twelve(rule, 0), slopes, scratch)
+
+
+@inner_kernel
+def _over_nodes(
     step: Step,
     batches: Floats,
     means: Floats,
-    day_shape: float,
-    gain: float,
-    rule: tuple[int, float, float],
+    day: Day,
+    rule: Floats,
+    n_nodes: int,
+    like: Lanes,
     slopes: Floats,
     scratch: Floats,
 ) -> tuple[float, float, float]:
-    """As `_on_day`, but summed over the day effect without its normalising constant, and derived by its shape too.
-
-    `gain` is the power of the day effect that `_on_day` leaves out. `rule` is the number of nodes, and the mode
-    and curvature to lay them by.
-    """
-    (n_nodes, mode, curvature), first, last = rule, step[2], step[3]
+    """`over_days`, taking as many nodes at once as `like` has lanes."""
+    (_, _, first, last), (day_shape, gain, mode, curvature), width = step, day, width_of(like)
     scale, reference, total, by_shape, by_day = 1 / math.sqrt(curvature), 0.0, 0.0, 0.0, 0.0
-    for count in range(n_nodes):
-        node = uint64((count + n_nodes // 2) % n_nodes)  # The middle one first, to measure the others from.
+    for node in range(uint64(0), uint64(n_nodes), width):
         # This bend of the nodes makes the logarithm of a gamma variable nearly normal.
-        third = _NODES[n_nodes, node] * scale / 3
-        root = math.sqrt(1 + third * third)
-        shrink = (root - third) ** 2
-        log_day = mode + 0.75 * (1 - shrink - math.log(shrink))
-        day = math.exp(log_day)
-        value, own_by_shape = _on_day(step, batches, means, day, scratch)
-        own_by_day = log_day - (math.expm1(log_day) if abs(log_day) < 0.01 else day - 1)
-        value += gain * log_day + day_shape * own_by_day + _LOG_WEIGHTS[n_nodes, node]
-        reference = reference if count else value
-        weight = math.exp(value - reference) * (1 + shrink) / (2 * root)
-        if weight > 0:
-            total, by_shape, by_day = (
-                total + weight,
-                by_shape + weight * own_by_shape,
-                by_day + weight * own_by_day,
+        third = load_like(rule, node, like) * (scale / 3)
+        root = sqrt(1 + third * third)
+        shrink = (root - third) * (root - third)
+        log_day = mode + 0.75 * (1 - shrink - log_and_inverse(shrink)[0])
+        factor, excess = exp_and_expm1(log_day)
+        value, own_by_shape = _on_day(step, batches, means, factor, scratch)
+        log_weight = load_like(rule, uint64(MOST_NODES) + node, like)
+        value = value + (gain * log_day + day_shape * (log_day - excess) + log_weight)
+        reference = reference if node else _FIRST(value)
+        weight = exp_and_expm1(value - reference)[0] * ((1 + shrink) / (2 * root))
+        total += _weighted(weight, 1.0)
+        by_shape += _weighted(weight, own_by_shape)
+        by_day += _weighted(weight, log_day - excess)
+        for at in range(first, last):
+            slopes[at] = _weighted(weight, load_like(scratch, width * (at - first), like)) + (
+                slopes[at] if node else 0.0
             )
-            for at in range(first, last):
-                slopes[at] = weight * scratch[at] + (slopes[at] if count else 0.0)
     share = 1 / total
     for at in range(first, last):
         slopes[at] *= share
     return reference + math.log(total * scale), by_shape * share, by_day * share
+
+
+@inline_kernel
+def _on_day(step: Step, batches: Floats, means: Floats, factor: Lanes, slopes: Floats) -> tuple[Lanes, Lanes]:
+    """The first two `Terms`, summed over the step. `slopes` gets the third for one batch after another."""
+    kind, shape, first, last = step
+    value, by_shape, inverse_shape = zero_like(factor), zero_like(factor), 1 / shape
+    width = width_of(factor)
+    if kind == NEGATIVE_BINOMIAL:
+        for at in range(first, last):
+            terms = _overdispersed(
+                means[at] * factor, batches[ROWS, at], batches[CATCH, at], shape, inverse_shape
+            )
+            value, by_shape = value + terms[0], by_shape + terms[1]
+            store(slopes, width * (at - first), terms[2])
+    else:
+        for at in range(first, last):
+            terms = _plain(kind, means[at] * factor, batches[ROWS, at], batches[CATCH, at])
+            value = value + terms[0]
+            store(slopes, width * (at - first), terms[2])
+    return value, by_shape
+
+
+@inner_kernel
+def _weighted(weight: Lanes, values: Lanes) -> float:
+    """A day that cannot happen has no finite terms, and must not count."""
+    return summed(if_below(0, weight, weight * values, 0))

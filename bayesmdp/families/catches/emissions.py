@@ -15,6 +15,7 @@ from bayesmdp.families.catches.batches import (
     CATCH,
     CAUGHT_OR_NOT,
     EXPOSURE,
+    MOST_NODES,
     ROWS,
     each_batch,
     likeliest_day,
@@ -41,7 +42,7 @@ def log_emissions(
     counts: Floats,
     count_of: Ints,
 ) -> tuple[Floats, Floats, Floats]:
-    """The table `[k, s]`, and its derivatives by each batch's log rate `[s, batch]` and by the spreads `[k, s, 2]`.
+    """The table `[k, s]`, and its derivatives by each batch's log rate `[s, batch]` and by the spreads `[2, k, s]`.
 
     A pattern's log rate in a state is `log_levels[level_of[pattern, s]] + shifts[pattern]`. `spreads` holds the
     shapes of the negative binomial and of the day effect. The arrays from `steps` on are a `Tally`'s.
@@ -59,8 +60,11 @@ def log_emissions(
                 log_levels[level] + shifts[which],
             )
 
-    table, by_spreads = np.zeros((n_steps, n_states)), np.zeros((n_steps, n_states, 2))
-    results, scratch = (table, np.empty((n_states, len(pattern))), by_spreads), np.empty((3, len(pattern)))
+    table, by_spreads = np.zeros((n_steps, n_states)), np.zeros((2, n_steps, n_states))
+    results, scratch = (
+        (table, np.empty((n_states, len(pattern))), by_spreads),
+        np.empty((1 + MOST_NODES, len(pattern))),
+    )
     if steps[0, _NODES]:
         _fill_over_days(kind, spreads, rates, steps, pattern, batches, scratch, results)
     else:
@@ -73,7 +77,7 @@ def log_emissions(
     for state in range(n_states):
         for step in range(n_steps):
             table[step, state] += constant[step] + common[step, 0]
-            by_spreads[step, state, 0] += common[step, 1]
+            by_spreads[0, step, state] += common[step, 1]
     return results
 
 
@@ -98,7 +102,7 @@ def _fill(
             step, catch = uint64(step_of[at]), batches[CATCH, at]
             linear = catch * rates[state, uint64(pattern[at]), 1]
             table[step, state] += values[at] + (linear if (catch > 0) & (kind != CAUGHT_OR_NOT) else 0.0)
-            by_spreads[step, state, 0] += by_shape[at]
+            by_spreads[0, step, state] += by_shape[at]
 
 
 @bare_kernel
@@ -136,19 +140,13 @@ def _fill_over_days(
                 guess = math.log((day_shape + caught) / (day_shape + expected))
                 mode, curvature = likeliest_day(step, batches, means, day_shape, guess + correction)
                 correction, gain = mode - guess, 0.0 if kind == CAUGHT_OR_NOT else caught
+                day = day_shape, gain, mode, curvature
                 value, by_shape, by_day = over_days(
-                    step,
-                    batches,
-                    means,
-                    day_shape,
-                    gain,
-                    (n_nodes, mode, curvature),
-                    slopes[state],
-                    scratch[1],
+                    step, batches, means, day, n_nodes, slopes[state], scratch[1:]
                 )
                 value, by_day = value - remainder[0], by_day - remainder[1]
             table[at_step, state] = value if kind == CAUGHT_OR_NOT else value + linear
-            by_spreads[at_step, state, 0], by_spreads[at_step, state, 1] = by_shape, by_day
+            by_spreads[0, at_step, state], by_spreads[1, at_step, state] = by_shape, by_day
 
 
 @kernel
@@ -163,14 +161,15 @@ def pull_back(
 ) -> tuple[Floats, Floats, Floats]:
     """The gradient of `sum(weights * table)` by the log levels, the shifts and the spreads."""
     by_level, by_shift, by_spread = np.zeros(len(log_levels)), np.zeros(len(level_of)), np.zeros(2)
+    flat_weights, flat_slopes = weights.reshape(-1), by_spreads.reshape(2, -1)
+    for spread in range(2):
+        total = 0.0
+        for at in range(len(flat_weights)):
+            # An impossible state has no finite slopes.
+            total += flat_weights[at] * flat_slopes[spread, at] if flat_weights[at] != 0 else 0.0
+        by_spread[spread] = total
     for state in range(level_of.shape[1]):
-        by_shape, by_day = 0.0, 0.0
-        for step in range(len(weights)):
-            weight = weights[step, state]
-            if weight != 0:  # An impossible state has no finite slopes.
-                by_shape += weight * by_spreads[step, state, 0]
-                by_day += weight * by_spreads[step, state, 1]
-        by_spread[0], by_spread[1], total = by_spread[0] + by_shape, by_spread[1] + by_day, 0.0
+        total = 0.0
         for at in range(len(pattern)):
             weight, which = weights[uint64(step_of[at]), state], uint64(pattern[at])
             total += weight * slopes[state, at] if weight != 0 else 0.0

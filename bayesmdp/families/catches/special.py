@@ -1,28 +1,10 @@
-"""Logarithms and gamma functions in forms that suit the likelihood's kernels."""
+"""The gamma function in a form that suits the likelihood's kernels."""
 
 import math
 
-import numpy as np
-
 from bayesmdp.core.kernels import inner_kernel
 
-_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_MANTISSA_BITS = 52
 _STIRLING_FROM = 12.0
-
-
-@inner_kernel
-def log_and_inverse(value: float) -> tuple[float, float]:
-    """`log(value)` and `1 / value` for a value of at least 1. Unlike `math.log`, it runs in vector lanes."""
-    bits = np.float64(value).view(np.int64)
-    exponent = (bits - _ROOT_HALF_BITS) >> _MANTISSA_BITS
-    mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
-    shared = 1 / ((mantissa + 1) * value)
-    ratio = (mantissa - 1) * value * shared
-    square, series = ratio * ratio, 0.0
-    for odd in (19, 17, 15, 13, 11, 9, 7, 5, 3, 1):
-        series = series * square + 2 / odd
-    return float(np.int32(exponent) * math.log(2) + ratio * series), float((mantissa + 1) * shared)
 
 
 @inner_kernel

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.families.catches.batches import CAUGHT_OR_NOT, MOST_NODES, NEGATIVE_BINOMIAL
+from bayesmdp.families.catches.batches import CAUGHT_OR_NOT, NEGATIVE_BINOMIAL, NODE_COUNTS
 
 
 class Tally(NamedTuple):
@@ -58,7 +58,7 @@ def tally(
     counts, count_of = np.unique(catch[counted], return_inverse=True)
     # The more rows caught something, the nearer to normal the day effect is, and the fewer nodes it needs.
     catching = np.bincount(step, catch > 0)
-    nodes = np.select([catching >= 40, catching >= 8], [3, 7], MOST_NODES) * days
+    nodes = np.select([catching >= 40, catching >= 8], NODE_COUNTS[:2], NODE_COUNTS[2]) * days
     steps = [np.searchsorted(step[first], np.arange(len(chosen) + 1)), np.append(nodes, 0)]
     tallied = Tally(
         steps=np.column_stack(steps).astype(np.int32),

@@ -6,7 +6,7 @@ from scipy import special
 
 from bayesmdp.families.catches.emissions import log_emissions, pull_back
 from bayesmdp.families.catches.options import KINDS
-from bayesmdp.families.catches.special import gamma_remainder, log_and_inverse
+from bayesmdp.families.catches.special import gamma_remainder
 from bayesmdp.families.catches.tally import tally
 from tests.catch_examples import step_log_probability
 
@@ -18,11 +18,6 @@ def random_step(rng, catches, rows, shape=1.5, day_sd=0.6):
     mean = (0.4 if catches == "caught-or-not" else 3) * effort * rng.gamma(day_sd**-2, day_sd**2)
     catch = rng.poisson(mean * (rng.gamma(shape, 1 / shape, rows) if catches == "negative-binomial" else 1))
     return site, effort, np.minimum(catch, 1 if catches == "caught-or-not" else np.inf)
-
-
-@given(st.floats(1, 1e150))
-def test_the_vector_logarithm_is_exact_to_rounding(value):
-    assert log_and_inverse.py_func(value) == pytest.approx((np.log(value), 1 / value), rel=1e-14, abs=1e-16)
 
 
 @given(st.floats(1e-3, 1e4))
@@ -69,6 +64,14 @@ def test_huge_shapes_give_the_poisson_on_an_average_day():
         for kind, days, spreads in [(1, False, np.ones(2)), (2, True, np.array([1e8, 1e14]))]
     ]
     assert tables[1][0] == pytest.approx(tables[0][0], abs=1e-5)
+
+
+@pytest.mark.parametrize("shape", [1e6, 1e12, 1e20, 1e40])
+def test_a_huge_shape_does_not_excuse_a_huge_rate(shape):
+    tallied, _ = tally(np.zeros(1, int), np.zeros(1, int), np.ones(1), np.array([3.0]), 2, False)
+    rate = shape**0.25
+    table = log_emissions(np.log([rate, rate]), np.zeros(2), np.array([shape, 1]), 2, LEVEL_OF, *tallied)[0]
+    assert table[0] == pytest.approx(3 * np.log(rate) - rate - np.log(6), rel=1e-4)
 
 
 def test_steps_with_the_same_rows_are_tallied_once():

@@ -19,11 +19,12 @@ from bayesmdp.core.progress import progress
 _THREAD_NAME = "bayesmdp"
 
 
+@cache
 def thread_count() -> int:
     """The usable cores, or `NUMBA_NUM_THREADS` where that is set."""
-    import numba
-
-    return numba.config.NUMBA_NUM_THREADS
+    if (stated := os.environ.get("NUMBA_NUM_THREADS", "")).isdigit():
+        return max(int(stated), 1)
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 class _Pool(ThreadPoolExecutor):

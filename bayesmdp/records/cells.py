@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from datetime import time, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def is_text(column: pd.Series) -> bool:
 def as_cells(column: pd.Series) -> pd.Series:
     """Any column as NumPy numbers or tidy text, with NaN for a blank."""
     if column.dtype == object:
-        column = column.mask(column.map(lambda cell: isinstance(cell, str) and not cell)).infer_objects()
+        column = column.mask(column.map(_is_blank)).infer_objects()
     if column.dtype.kind in "iufb":
         return column if column.dtype == np.int64 else column.astype(float)
     if column.dtype == object:
@@ -97,6 +98,11 @@ def matches(column: pd.Series, pattern: str) -> Bools:
     if not is_text(column) or not (found := holding(column.cat.categories, f"(?i){pattern}")).any():
         return np.zeros(len(column), bool)
     return spread(column, found, False)
+
+
+def _is_blank(cell: Any) -> bool:
+    """Blanks that pandas would miss, or stumble over."""
+    return cell.is_nan() if isinstance(cell, Decimal) else isinstance(cell, str) and not cell
 
 
 def _unmistakable_text(value: Any) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 
 from bayesmdp.core.display import in_words
 from bayesmdp.core.errors import InputError
-from bayesmdp.records.cells import header_key
+from bayesmdp.records.cells import as_cells, header_key
+from bayesmdp.records.limits import HEAD_LINES
 from bayesmdp.records.numbers import numbers
 from bayesmdp.records.sheet import Sheet, bare_key
 
@@ -113,7 +114,8 @@ def _add_stock_roles(sheet: Sheet, roles: dict[str, str], named: Named) -> None:
     key = roles.get("date", "time")
     may_be_years = "date" in roles or "index" in roles or "cpue" in sheet.frame
     if may_be_years and key in sheet.frame and not {"year", "step"} & {*roles, *named}:
-        head = Sheet(sheet.name, sheet.frame[[key]].dropna().head(20), sheet.headers, "", ".")
+        cells = as_cells(sheet.frame[key].head(HEAD_LINES).dropna().head(20).astype(object))
+        head = Sheet(sheet.name, cells.to_frame(), sheet.headers, "", ".")
         years = numbers(head, key)
         if ((years >= 1800) & (years <= 2200) & (years.round() == years)).sum() > len(years) / 2:
             roles["year"] = roles.pop("date", key)

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,13 @@ from bayesmdp.core.errors import InputError
 from bayesmdp.records.cells import MISSING, as_text_cells, spread
 from bayesmdp.records.limits import HEAD_LINES, check_size
 from bayesmdp.records.numbers import is_number, shown_mark
+from bayesmdp.records.parsing import TOO_MANY, Body
 from bayesmdp.records.sheet import Sheet, header_row, known_names
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _HEAD_CHARACTERS = 200_000
 _SNIFFED_CHARACTERS = 4_000
 _RUNS_ON = "has a quotation mark that runs into later rows. Close or remove it."
-_TOO_MANY = "has more cells than the header. Put quotes around text or numbers that hold the separator."
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class _Head:
     title: list[list[str]]
     header: list[str]
     samples: list[list[str]]
-    body_start: int
+    body: Body
 
     @classmethod
     def of(cls, text: str, name: str, expected: Collection[str]) -> "_Head":
@@ -47,24 +47,32 @@ class _Head:
         except csv.Error as error:
             raise InputError(f"{name}, line {reader.line_num} cannot be read as CSV: {error}.") from None
         rows = [row for row, _ in numbered]
-        check_size(name, text.count("\n") - 1, max(map(len, rows)))
+        content = text.encode()
+        check_size(name, _line_count(content) - 1, max(map(len, rows)))
         at = header_row(rows, expected)
         is_cut = sum(map(len, lines)) < len(text)
         if not "".join(rows[at]).strip() or (is_cut and len(rows) == at + 1):
             raise InputError(f"{name} does not start with a table. It needs a header, such as site,catch.")
         columns = zip_longest(*rows[at:], fillvalue="")
         samples = [[cell for cell in map(str.strip, cells[1:]) if cell not in MISSING] for cells in columns]
-        return cls(separator, rows[:at], rows[at], samples, sum(map(len, lines[: numbered[at][1]])))
+        ends = [len("".join(lines[:line]).encode()) for _, line in numbered[at : at + 2]]
+        # A first row that the head cuts short cannot lead other parts, so there are none.
+        second_row = ends[1] if len(rows) > at + 2 else len(content)
+        return cls(
+            separator,
+            rows[:at],
+            rows[at],
+            samples,
+            Body(content, ends[0], second_row, len(samples), separator, at + 1),
+        )
 
 
-class _Stream(io.TextIOBase):
-    """A first line and then `text` from `start` on, without a copy of the whole."""
-
-    def __init__(self, first_line: str, text: str, start: int) -> None:
-        self._parts = chain([first_line], (text[at : at + 2**18] for at in range(start, len(text), 2**18)))
-
-    def read(self, size: int | None = -1) -> str:
-        return next(self._parts, "")
+def _line_count(content: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    codes = np.frombuffer(content, np.uint8)
+    return sum(
+        int(np.count_nonzero(codes[at : at + 2**18] == ord("\n"))) for at in range(0, len(codes), 2**18)
+    )
 
 
 def read_delimited(
@@ -82,9 +90,9 @@ def read_delimited(
         if (kind := _text_type(cells, place in labelled, mark, is_sure))
     }
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        body = _parse(text, name, head, types, mark)
+        body = head.body.parsed(name, types, mark)
     if misjudged := [place for place in body if _lost_its_spelling(body[place], place in labelled)]:
-        body = _parse(text, name, head, types | dict.fromkeys(misjudged, "str"), mark)
+        body = head.body.parsed(name, types | dict.fromkeys(misjudged, "str"), mark)
     form = f"{_SEPARATORS[head.separator]}-separated text"
     sheet = Sheet.under(head.header, body.iloc[:, : len(head.header)], name, form)
     sheet.usual_decimal = usual
@@ -117,41 +125,12 @@ def _lost_its_spelling(column: pd.Series, is_label: bool) -> bool:
     return is_label and column.dtype.kind == "f" and not column.dropna().mod(1).eq(0).all()
 
 
-def _parse(text: str, name: str, head: _Head, types: dict[int, str], mark: str | None) -> pd.DataFrame:
-    # Under a header as wide as any first row, pandas refuses longer rows, where it would otherwise shift cells.
-    places, above = range(len(head.samples)), len(head.title)
-    try:
-        body = pd.read_csv(
-            _Stream(head.separator.join(map(str, places)) + "\n", text, head.body_start),
-            sep=head.separator,
-            header=0,
-            names=places,
-            dtype=types,
-            decimal=mark or ".",
-            na_values=MISSING,
-            keep_default_na=False,
-            skip_blank_lines=False,
-            # This slows pandas down, and other spaces are tidied later.
-            skipinitialspace=head.separator == " " or '"' in text,
-        )
-    except pd.errors.ParserError as error:
-        if long := re.search(r"fields in line (\d+)", str(error)):
-            raise InputError(f"{name}, row {int(long[1]) + above} {_TOO_MANY}") from None
-        if quote := re.search(r"starting at row (\d+)", str(error)):
-            where = f"{name}, row {int(quote[1]) + above + 1}"
-            raise InputError(
-                f"{where} has a quotation mark that is never closed. Close or remove it."
-            ) from None
-        raise InputError(f"{name} cannot be read as CSV: {str(error).strip()}") from None
-    return body.set_axis(pd.RangeIndex(above + 2, above + 2 + len(body)))
-
-
 def _slipped_rows(body: pd.DataFrame, head: _Head, has_quotes: bool) -> Iterator[tuple[np.ndarray, str]]:
     """Rows whose cells may stand under the wrong header, or that a stray quotation mark has swallowed."""
     width, separator = len(head.header), head.separator
     for place, column in body.items():
         if place >= width:
-            yield (column.notna() & (column.astype(str).str.strip() != "")).to_numpy(), _TOO_MANY
+            yield (column.notna() & (column.astype(str).str.strip() != "")).to_numpy(), TOO_MANY
         elif has_quotes and column.dtype.kind == "O":
             cells = as_text_cells(column)
             texts = cells.cat.categories

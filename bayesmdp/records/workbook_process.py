@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum
 
 
 def sheets(content: bytes, most_cells: int) -> dict[str, tuple[int, int, list[list[Any]]]]:
@@ -22,7 +22,9 @@ def sheets(content: bytes, most_cells: int) -> dict[str, tuple[int, int, list[li
             continue
         height, width = page.end[0] + 1, page.end[1] + 1
         most_cells -= height * width
-        rows = page.to_python(skip_empty_area=False) if most_cells >= 0 else []
+        cells = page.to_python(skip_empty_area=False, preserve_errors=True) if most_cells >= 0 else []
+        # As text, such as #DIV/0!, a formula's error cannot pass for a blank.
+        rows = [[cell.value if isinstance(cell, CellError) else cell for cell in row] for row in cells]
         # A label that is merged down several rows belongs to each of them. A merged number may be their sum.
         for (top, left), (bottom, _) in (is_excel and page.merged_cell_ranges) or []:
             if top < len(rows) and left < width and not isinstance(rows[top][left], int | float):

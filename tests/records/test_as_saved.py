@@ -103,6 +103,13 @@ def workbook(path, merged=None, **sheets):
     return path / "log.xlsx"
 
 
+def test_a_formulas_error_in_a_workbook_is_no_blank(tmp_path):
+    with pytest.raises(bm.InputError, match="row 3: catch is '#DIV/0!'"):
+        bm.read_records(workbook(tmp_path, log=[["site", "catch"], ["a", 1], ["a", "#DIV/0!"], ["b", 0]]))
+    records = bm.read_records(workbook(tmp_path, log=[["site", "catch"], ["a", 1], ["a", "#N/A"], ["b", 0]]))
+    assert records.table["catch"].isna().tolist() == [False, True, False]
+
+
 def test_a_workbook_with_notes_a_title_times_and_merged_dates(tmp_path):
     rows = [[None, d, site, time(int(e), int(e % 1 * 60)), c] for d, site, e, c in ROWS]
     rows[2][1], rows[3][4] = datetime(2020, 4, 4, 18, 30), "7"

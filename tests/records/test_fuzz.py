@@ -1,6 +1,7 @@
 """Every input gives sound records or our own error."""
 
 import json
+from decimal import Decimal
 
 import pandas as pd
 import pytest
@@ -89,14 +90,14 @@ def test_any_bytes(read, start, rest):
 
 @given(
     tables(
-        st.sampled_from([*ODD, None, pd.NA, pd.NaT, True, [1], b"x", 2j])
+        st.sampled_from([*ODD, None, pd.NA, pd.NaT, True, [1], b"x", 2j, Decimal("sNaN")])
         | st.one_of(
             st.floats(),
             st.integers(),
             st.datetimes(),
             st.timedeltas(),
             st.times(),
-            st.decimals(allow_nan=False),
+            st.decimals(),
         )
     )
 )

@@ -12,7 +12,6 @@ from bayesmdp.core.arrays import Floats, Ints, interval
 from bayesmdp.core.errors import InputError
 from bayesmdp.policies.table import as_table_policy
 from bayesmdp.problems import MDP
-from bayesmdp.report.mdp_diagram import plot_mdp
 from bayesmdp.report.style import COLOUR_MAP, as_text, legend_above, styled_axes
 
 if TYPE_CHECKING:
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
 
     from bayesmdp.families.fit import Fit
     from bayesmdp.planning.mdp.solution import MDPSolution
-
-__all__ = ["plot_convergence", "plot_grid", "plot_mdp", "plot_rewards"]
 
 _WIDEST_WITH_NUMBERS = 12
 _WIDEST_WITH_ARROWS = 40

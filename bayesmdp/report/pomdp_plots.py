@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
     from bayesmdp.planning.pomdp.solution import POMDPSolution
 
-__all__ = ["plot_belief_value", "plot_policy_graph"]
-
 type Arrows = dict[tuple[int, int], list[int]]
 
 _LINE_STYLES = "solid", "dashed", "dotted", "dashdot"

@@ -20,17 +20,6 @@ if TYPE_CHECKING:
     from bayesmdp.families.fit import Fit
     from bayesmdp.families.stock.peeling import Retrospective
 
-__all__ = [
-    "plot_biomass",
-    "plot_harvest_rules",
-    "plot_index",
-    "plot_indices",
-    "plot_kobe",
-    "plot_projections",
-    "plot_retrospective",
-    "plot_trade_off",
-]
-
 _MARKERS = "os^Dv<>P"
 _KOBE_DRAWS = 600
 _LABELS = {"biomass": "Biomass", "depletion": "Biomass / K", "b_bmsy": "B / Bmsy", "f_fmsy": "F / Fmsy"}

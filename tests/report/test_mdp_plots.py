@@ -3,7 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import bayesmdp as bm
-from bayesmdp.report.mdp_plots import plot_convergence, plot_grid, plot_mdp, plot_rewards
+from bayesmdp.report.plots import plot_convergence, plot_grid, plot_mdp, plot_rewards
 from bayesmdp.report.style import BLUE
 from tests import mdp_examples as examples
 

@@ -18,8 +18,9 @@ type Rates = tuple[float, float, float, float]
 TAKE, LEVEL, WEIGHT, PATH, DEPLETION, BY_TAKE, BY_LEVEL, BY_WEIGHT, BY_PATH = range(9)
 _MEAN, _VARIANCE, _FORECAST, _DOUBT, _SIZE, _FACTOR, _GUESS, _BY_MEAN, _BY_VARIANCE, _BY_FACTOR = range(9, 19)
 ROWS = 19
-# Far above K the growth factor turns negative. The model rules that out; the map only has to stay finite.
-_LEAST_FACTOR = 0.2
+# Far above K the growth factor plunges through zero, and a map that followed it would make the sampler diverge.
+# So below this value the map's own factor eases off along a hyperbola.
+_EASED_FACTOR = 0.75
 
 
 @inner_kernel
@@ -34,8 +35,10 @@ def surplus_rate(x: float, depletion: float, power: float) -> tuple[float, float
 def _growth(x: float, depletion: float, rates: Rates) -> tuple:
     """The growth factor and the slope of its log, and what their gradient needs."""
     surplus, by_x, by_power = surplus_rate(x, depletion, rates[1])
-    factor = max(1 + rates[0] * surplus, _LEAST_FACTOR)
-    return factor, rates[0] * by_x / factor, surplus, by_x, by_power
+    exact = 1 + rates[0] * surplus
+    by_exact = 1 / (_EASED_FACTOR + abs(exact - _EASED_FACTOR))
+    factor = exact if exact > _EASED_FACTOR else _EASED_FACTOR**2 * by_exact
+    return factor, rates[0] * by_x * by_exact, surplus, by_x, by_power, by_exact
 
 
 @inner_kernel
@@ -43,9 +46,9 @@ def _growth_pullback(
     x: float, growth: tuple, by_log: float, by_slope: float, rates: Rates, by: Floats
 ) -> float:
     """The gradient by `x`, from those by the log factor and its slope. Adds those by `r` and `power` to `by`."""
-    factor, slope, surplus, by_x, by_power = growth
+    factor, slope, surplus, by_x, by_power, by_exact = growth
     by_log_slope = by_slope * slope
-    by_factor = (by_log - by_log_slope) / factor if factor > _LEAST_FACTOR else 0.0
+    by_factor = (by_log - by_log_slope if factor > _EASED_FACTOR else by_log + by_log_slope) * by_exact
     by[0] += by_factor * surplus + by_log_slope / rates[0]
     by[1] += by_factor * rates[0] * by_power + by_log_slope * x
     return by_log_slope * rates[1] + by_factor * rates[0] * by_x

@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from bayesmdp.core.arrays import Floats
 from bayesmdp.families.priors import Prior
-from bayesmdp.families.stock.dynamics import reference_points
+from bayesmdp.families.stock.dynamics import growth_factor
 from bayesmdp.families.stock.series import Series
 
 SCALARS = ("r", "K", "process_variance", "initial_depletion", "shape")
@@ -33,8 +34,7 @@ _GUESSES = {
     "initial_depletion": 0.8,
     "shape": 1.5,
 }
-# The share of K that a history of fishing can take beside the stock's growth.
-_DRAWDOWN = 0.5
+_SLOW_AND_FAST = np.array([0.2, 0.7])
 
 
 def coordinates(
@@ -43,7 +43,7 @@ def coordinates(
     """A label for each estimated parameter, and the data that place it. docs/formulas/stock.md explains them.
 
     Before they are bent to stay within their priors' ends, the parameters' logs are
-    `centre + mixing @ free + by_size * log_size`, where `log_size` depends on the entries of `free` for r and K.
+    `centre + mixing @ free + by_size * log_size`, where `log_size` depends on the first three entries of `free`.
     """
     count = len(series.names)
     slots = [*SCALARS, *(name for name in BY_INDEX for _ in range(count))]
@@ -52,12 +52,9 @@ def coordinates(
     labels = names[: -2 * count] + [f"{name}[{index}]" for name in BY_INDEX for index in series.names]
     capacity, q = 1, slice(-2 * count, -count)
 
-    # The catches bound from below, and sharply, what the stock can supply in a year: its MSY and a drawdown.
-    catch = series.catch / series.catch.max()
-    heavy_years, usual_catch = catch.sum() ** 2 / (catch @ catch), catch @ series.catch / catch.sum()
-    msy_per_k = reference_points(_GUESSES["r"], 1, fixed.get("shape", _GUESSES["shape"]))["msy"]
+    drawdown, least_supply = _supply_bound(series.catch, _GUESSES | dict(fixed))
     centre = np.log([_GUESSES.get(name, 1) for name in names])
-    centre[capacity] = np.log(usual_catch / msy_per_k)
+    centre[capacity] = np.log(least_supply)
     centre[q] = series.typical_log_index - centre[capacity] + np.log(1.5)
 
     # The indices pin down q K far better than q, and their own ratios better still.
@@ -72,6 +69,24 @@ def coordinates(
     weights = [_WEIGHTS[prior.distribution](*prior.values) for prior in own]
     return labels, {
         "placing": np.column_stack([estimated, centre, ends, by_size, weights, mixing]),
-        "drawdown": _DRAWDOWN / heavy_years / msy_per_k,
+        "drawdown": np.array(drawdown),
         "fixed": np.log([fixed.get(name, 1) for name in slots]),
     }
+
+
+def _supply_bound(catch: Floats, guesses: Mapping[str, float]) -> tuple[float, float]:
+    """`drawdown` and `least`: the catches empty a stock unless `K * (r / guessed r + drawdown)` exceeds `least`.
+
+    That is exact for a slow and a fast stock without process error, and close between them.
+    """
+    start = min(guesses["initial_depletion"], 1)
+    capacities = np.geomspace(catch.max() / 2, 2 * catch.sum() / start, 1000)
+    depletion = np.full((2, len(capacities)), float(start))
+    with np.errstate(invalid="ignore", divide="ignore"):  # An emptied stock turns to NaN, and stays so.
+        for taken in catch:
+            depletion *= growth_factor(np.log(depletion), _SLOW_AND_FAST[:, None], guesses["shape"])
+            depletion -= taken / capacities
+        least = capacities[(depletion > 0).argmax(axis=1)]
+        growth = _SLOW_AND_FAST / guesses["r"]
+        drawdown = float(np.clip(np.diff(least * growth) / (least[0] - least[1]), 0.01, 100)[0])
+    return drawdown, least[1] * (growth[1] + drawdown)

@@ -31,7 +31,9 @@ _R, _K, _PROCESS, _START, _SHAPE, _INDICES = range(6)
 # How sharply a parameter's log bends as it nears an end of its prior.
 _BEND = 5.0
 # The supply moves slowly where it barely covers the catches, and faster above.
-_LOW_SLOPE, _MORE_SLOPE = 0.04, 0.46
+_LOW_SLOPE, _MORE_SLOPE = 0.1, 0.9
+# Luck blurs that bound: more with a high process variance, and less in a stock that grows fast.
+_WIDTH_BY_PROCESS, _WIDTH_BY_R = 0.4, -0.5
 
 
 @kernel
@@ -55,10 +57,12 @@ def log_posterior(
         np.zeros(len(free)),
         np.zeros(len(noise)),
     )
-    log_r, r_slope, _, _ = _bent(placing[0, _CENTRE] + free[0], placing[0, _LOWER], placing[0, _UPPER])
-    r_factor, (knee, past_knee) = math.exp(log_r - placing[0, _CENTRE]), _softplus(free[1])
-    log_size = _LOW_SLOPE * free[1] + _MORE_SLOPE * knee - math.log(r_factor + drawdown)
-    stretch, slopes = _LOW_SLOPE + _MORE_SLOPE * past_knee, np.empty((2, len(free)))
+    log_r, r_slope, _, _ = _bent(placing[_R, _CENTRE] + free[_R], placing[_R, _LOWER], placing[_R, _UPPER])
+    log_width = _WIDTH_BY_PROCESS * free[_PROCESS] + _WIDTH_BY_R * free[_R]
+    low = _LOW_SLOPE * math.exp(log_width)
+    r_factor, (knee, past_knee) = math.exp(log_r - placing[_R, _CENTRE]), _softplus(free[_K] + log_width)
+    log_size = low * free[_K] + _MORE_SLOPE * knee - math.log(r_factor + drawdown)
+    stretch, slopes = low + _MORE_SLOPE * past_knee, np.empty((2, len(free)))
     total = math.log(stretch) + _log_prior(free, placing, log_size, logs, slopes)
 
     tape, spare = np.zeros((ROWS, len(noise))), np.zeros(4 + len(fixed))
@@ -72,8 +76,12 @@ def log_posterior(
         by_size += by_unbent * placing[at, _BY_SIZE]
         for other in range(len(free)):
             by_free[other] += by_unbent * placing[at, _MIXING + other]
-    by_free[0] -= by_size * r_slope * r_factor / (r_factor + drawdown)
-    by_free[1] += by_size * stretch + _MORE_SLOPE * past_knee * (1 - past_knee) / stretch
+    by_free[_R] -= by_size * r_slope * r_factor / (r_factor + drawdown)
+    by_knee = _MORE_SLOPE * past_knee * (by_size + (1 - past_knee) / stretch)
+    by_width = by_knee + low * (by_size * free[_K] + 1 / stretch)
+    by_free[_R] += _WIDTH_BY_R * by_width
+    by_free[_K] += by_knee + by_size * low
+    by_free[_PROCESS] += _WIDTH_BY_PROCESS * by_width
     return total, by_free, by_noise, logs, tape[DEPLETION]
 
 

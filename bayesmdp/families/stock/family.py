@@ -166,7 +166,7 @@ class Stock(Family):
         return replace(recipe, key=f"stock {self.graph_options()}") if recipe.lasting else recipe
 
     def sampler_settings(self, records: Records) -> dict[str, Any]:
-        # A low process variance narrows the posterior of K, and only small steps fit there.
+        # With larger steps, half of all stocks diverge and are sampled again, which takes as long in all.
         return {"target_accept": 0.95, "low_rank": len(records.table) <= _MOST_CORRELATED_YEARS}
 
     def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:

@@ -145,12 +145,19 @@ def test_real_stocks_fit_with_the_defaults(shared, name, production):
     assert diagnosis["r_hat"] < 1.01
 
 
+def test_the_samplers_coordinates_have_no_funnel_where_the_catches_bound_the_supply():
+    records = bm.Stock().simulate(years=45, r=0.7, observation_variance=0.04, process_variance=0.005, seed=1)
+    drawn = bm.Stock().fit(records, seed=1).parameters()
+    supply = drawn["free"][np.argsort(drawn["process_variance"]), 1]
+    assert 0.55 < supply[:400].std() / supply[-400:].std() < 1.8
+
+
 @pytest.mark.slow
 def test_intervals_are_calibrated():
     records = bm.Stock().simulate(**TRUTH, years=20, seed=4)
     result = calibrate(bm.Stock(), records, repeats=60, seed=1)
     assert result.passed
-    assert result.failures <= 6
+    assert result.failures <= 3
 
 
 def test_priors_that_cannot_supply_the_catches_are_refused():

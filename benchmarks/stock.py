@@ -5,12 +5,14 @@ python -m benchmarks.stock [albacore hake swordfish simulated]
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import jax
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import nutpie
+import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 from arviz import ess
@@ -23,6 +25,7 @@ from bayesmdp.study.study_file import read_study
 from benchmarks.timing import ROOT, SHARED, print_table, timed
 
 CHAINS, TUNE, DRAWS = 4, 1000, 1000
+SEEDS = range(1, 6)
 COMPARED = ("r", "K", "q", "process_variance", "observation_variance", "msy", "depletion")
 
 
@@ -64,14 +67,14 @@ def pymc_samplers(family, series):
         )
     compiling, compiled = timed(lambda: nutpie.compile_pymc_model(model), repeats=1)
 
-    def sampler(adaptation):
-        settings = {"chains": CHAINS, "tune": TUNE, "draws": DRAWS, "seed": 1, "progress_bar": False}
+    def sampler(adaptation, seed):
+        settings = {"chains": CHAINS, "tune": TUNE, "draws": DRAWS, "seed": seed, "progress_bar": False}
         trace = nutpie.sample(compiled, adaptation=adaptation, **settings)
         return {k: trace.posterior[k].to_numpy() for k in COMPARED}, int(
             trace.sample_stats["diverging"].sum()
         )
 
-    return compiling, {"PyMC": lambda: sampler("diag"), "PyMC, low rank": lambda: sampler("low_rank")}
+    return compiling, {"PyMC": partial(sampler, "diag"), "PyMC, low rank": partial(sampler, "low_rank")}
 
 
 def numpyro_sampler(family, series):
@@ -97,10 +100,12 @@ def numpyro_sampler(family, series):
     kernel = numpyro.infer.NUTS(model, dense_mass=True, init_strategy=start)
     chain = jax.jit(lambda key: _numpyro_chain(kernel, key))
 
-    def sampler():
+    def sampler(seed):
         with ThreadPoolExecutor(thread_count()) as pool:
             runs = list(
-                pool.map(lambda key: jax.device_get(chain(key)), jax.random.split(jax.random.key(1), CHAINS))
+                pool.map(
+                    lambda key: jax.device_get(chain(key)), jax.random.split(jax.random.key(seed), CHAINS)
+                )
             )
         return {k: np.stack([run[0][k] for run in runs]) for k in COMPARED}, int(sum(run[1] for run in runs))
 
@@ -118,6 +123,18 @@ def least_ess(draws):
     return min(
         float(ess(column)) for values in draws.values() for column in np.moveaxis(np.atleast_3d(values), 2, 0)
     )
+
+
+def figures(sampler, seed):
+    seconds, (draws, divergences) = timed(lambda: sampler(seed), repeats=1)
+    effective = least_ess(draws)
+    medians = {k: np.median(draws[k]) for k in ("r", "K", "msy", "depletion")}
+    return {
+        "seconds": seconds,
+        "ESS": effective,
+        "ESS/s": effective / seconds,
+        "divergences": divergences,
+    } | medians
 
 
 def plan_and_compare(fit):
@@ -145,31 +162,25 @@ def prepared(name):
     series = family.series(records)
     compiling, peers = pymc_samplers(family, series)
     peers["NumPyro"] = numpyro_sampler(family, series)
-    peers["NumPyro"]()
+    peers["NumPyro"](0)
     fit = family.fit(records, seed=1)
     plan_and_compare(fit)
 
-    def ours():
-        again = family.fit(records, seed=1)
+    def ours(seed):
+        again = family.fit(records, seed=seed)
         return {k: again.idata["posterior"][k].to_numpy() for k in COMPARED}, again.diagnosis["divergences"]
 
     def measure():
-        rows = []
-        for sampler, run in ({"bayesmdp": ours} | peers).items():
-            seconds, (draws, divergences) = timed(run, repeats=1)
-            effective = least_ess(draws)
-            medians = {k: np.median(draws[k]) for k in ("r", "K", "msy", "depletion")}
-            figures = {
-                "seconds": seconds,
-                "ESS": effective,
-                "ESS/s": effective / seconds,
-                "divergences": divergences,
-            }
-            rows.append({"sampler": sampler} | figures | medians)
+        samplers = {"bayesmdp": ours} | peers
+        runs = [{"sampler": by} | figures(run, seed) for seed in SEEDS for by, run in samplers.items()]
+        rows = pd.DataFrame(runs).groupby("sampler", sort=False, as_index=False).median().to_dict("records")
         best = max(rows[1:], key=lambda row: row["ESS/s"])
         if abs(best["msy"] / rows[0]["msy"] - 1) > 0.1:
             raise RuntimeError(f"The samplers disagree on {name}: {rows}")
-        print_table(f"{name}: {rows[0]['ESS/s'] / best['ESS/s']:.1f} times the best peer", rows)
+        print_table(
+            f"{name}: {rows[0]['ESS/s'] / best['ESS/s']:.1f} times the best peer, in medians over {len(SEEDS)} seeds",
+            rows,
+        )
         planning, _ = timed(lambda: plan_and_compare(fit), repeats=1)
         print(
             f"Planning and comparison: {planning:.2f} s. The plain PyMC fit samples for {rows[1]['seconds']:.2f} s, "

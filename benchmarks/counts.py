@@ -15,7 +15,7 @@ import bayesmdp as bm
 from bayesmdp.inference.mixing import mixing_of
 from benchmarks.count_peers import LakePeer, RunPeer, numpyro_model, pymc_model
 from benchmarks.peers import run_numpyro, run_nutpie
-from benchmarks.timing import SHARED, print_table, timed
+from benchmarks.timing import SEEDS, SHARED, print_table, timed
 
 CASES = {"albion": (bm.Run(), RunPeer), "kuskokwim": (bm.Lake(), LakePeer)}
 PEERS = {
@@ -33,27 +33,32 @@ def as_table(draws, names):
     return np.concatenate([np.atleast_3d(draws[name]) for name in names], axis=2)
 
 
-def compare(case, peers, draws):
+def one_round(case, peers, draws, seed):
+    """A row for each sampler."""
     family, peer_type = CASES[case]
     path = SHARED / "data" / f"{case}.csv"
     records, peer = bm.read_records(path), peer_type(pd.read_csv(path))
     family.fit(records, seed=0, draws=draws)
-    seconds, fit = timed(lambda: family.fit(records, seed=1, draws=draws), repeats=1)
+    seconds, fit = timed(lambda: family.fit(records, seed=seed, draws=draws), repeats=1)
     ours = as_table(fit.idata["posterior"], peer.names)
     results = {"bayesmdp": (ours, seconds)}
     for name in peers:
-        found, seconds = PEERS[name](peer, draws=draws)
+        found, seconds = PEERS[name](peer, draws=draws, seed=seed)
         results[name] = as_table(found, peer.names), seconds
 
-    rows = []
     for name, (table, seconds) in results.items():
         mixing = mixing_of(table)
         apart = np.abs(table.mean(axis=(0, 1)) - ours.mean(axis=(0, 1))) / ours.std(axis=(0, 1))
         figures = {"seconds": seconds, "least ESS": mixing.ess.min(), "ESS/s": mixing.ess.min() / seconds}
-        rows.append(
-            {"sampler": name, **figures, "R-hat": f"{mixing.r_hat.max():.3f}", "sds apart": apart.max()}
-        )
-    print_table(case, [row | {"our lead": rows[0]["ESS/s"] / row["ESS/s"]} for row in rows])
+        yield {"sampler": name, **figures, "R-hat": mixing.r_hat.max(), "sds apart": apart.max()}
+
+
+def compare(case, peers, draws):
+    runs = pd.DataFrame([row for seed in SEEDS for row in one_round(case, peers, draws, seed)])
+    rows = runs.groupby("sampler", sort=False, as_index=False).median()
+    rows["our lead"] = rows["ESS/s"][0] / rows["ESS/s"]
+    rows["R-hat"] = rows["R-hat"].map("{:.3f}".format)
+    print_table(f"{case}, in medians over {len(SEEDS)} seeds", rows)
 
 
 if __name__ == "__main__":

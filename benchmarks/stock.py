@@ -22,10 +22,9 @@ import bayesmdp as bm
 from bayesmdp.core.parallel import thread_count
 from bayesmdp.families.recommendation import recommend
 from bayesmdp.study.study_file import read_study
-from benchmarks.timing import ROOT, SHARED, print_table, timed
+from benchmarks.timing import ROOT, SEEDS, SHARED, print_table, timed
 
 CHAINS, TUNE, DRAWS = 4, 1000, 1000
-SEEDS = range(1, 6)
 COMPARED = ("r", "K", "q", "process_variance", "observation_variance", "msy", "depletion")
 
 

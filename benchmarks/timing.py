@@ -11,6 +11,8 @@ import pandas as pd
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 BAYESMDP = [sys.executable, "-m", "bayesmdp"]
+# An effective sample size varies by a third from one seed to the next.
+SEEDS = range(1, 6)
 
 
 def timed(call, repeats=3, budget=5.0):

@@ -147,7 +147,7 @@ FEATURES = {
     ),
     "value_of_information": ("1,000 draws", lakes, partial(bm.value_of_information, horizon=100)),
     "analyze": ("4,800 casts", casts, partial(bm.analyze, seed=1)),
-    "report": (
+    "Analysis.save": (
         "4,800 casts",
         lambda scale: bm.analyze(casts(scale), seed=1),
         lambda analysis: analysis.save("out", overwrite=True),

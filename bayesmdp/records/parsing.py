@@ -62,6 +62,18 @@ class Body:
         return self.content.find(b"\n", self.second_row + offset - 1) + 1 or len(self.content)
 
     def _cells(self, begin: int, end: int, options: dict[str, Any]) -> pd.DataFrame:
+        """`_parse`, with categories as they were written: pandas makes 2.1 of 2.10 if they all look like numbers."""
+        cells = self._parse(begin, end, options)
+        if converted := {
+            place: "str"
+            for place, column in cells.items()
+            if is_text(column) and column.cat.categories.inferred_type not in ("string", "empty")
+        }:
+            cells = self._parse(begin, end, options | {"dtype": options["dtype"] | converted})
+            return cells.astype(dict.fromkeys(converted, "category"))
+        return cells
+
+    def _parse(self, begin: int, end: int, options: dict[str, Any]) -> pd.DataFrame:
         """The first row, and then those between two offsets.
 
         pandas shifts the cells if its first row is wider than the header, and refuses any later such row.

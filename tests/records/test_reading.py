@@ -42,6 +42,19 @@ def test_labels_keep_their_spelling_even_far_down(read):
     assert read("site,catch\n" + "1,0\n" * 300 + "1.1,0\n1.10,0\n1.0,0\n").sites == ["1", "1.1", "1.10"]
 
 
+@pytest.mark.parametrize("repeats", [5, 400_000])
+def test_labels_that_recur_keep_their_spelling(read, repeats):
+    assert read("site,catch\n" + "007,1\n1.1,0\n1.10,0\n" * repeats).sites == ["1.1", "1.10", "007"]
+    assert read("site,catch\n" + "07,1\n7,0\n" * repeats + "bay,0\n").table["site"].nunique() == 3
+
+
+def test_amounts_that_recur_are_not_taken_to_have_decimal_points(read):
+    rows = "1.200;1\n900;1\n" * 5
+    assert read("effort;catch\n" + rows, decimal=",").table["effort"].sum() == 10_500
+    with pytest.raises(bm.InputError, match="thousands or decimals"):
+        read("effort;catch\n" + rows)
+
+
 def test_text_far_below_numbers_leaves_their_decimal_commas_alone(read):
     records = read("effort;catch\n" + "1,125;1\n0,5;0\n" * 140_000 + "1.200,5;yes\n")
     assert records.table["effort"].sum() == 140_000 * 1.625 + 1200.5

@@ -33,12 +33,8 @@ def as_table(draws, names):
     return np.concatenate([np.atleast_3d(draws[name]) for name in names], axis=2)
 
 
-def one_round(case, peers, draws, seed):
+def one_round(family, records, peer, peers, draws, seed):
     """A row for each sampler."""
-    family, peer_type = CASES[case]
-    path = SHARED / "data" / f"{case}.csv"
-    records, peer = bm.read_records(path), peer_type(pd.read_csv(path))
-    family.fit(records, seed=0, draws=draws)
     seconds, fit = timed(lambda: family.fit(records, seed=seed, draws=draws), repeats=1)
     ours = as_table(fit.idata["posterior"], peer.names)
     results = {"bayesmdp": (ours, seconds)}
@@ -54,7 +50,13 @@ def one_round(case, peers, draws, seed):
 
 
 def compare(case, peers, draws):
-    runs = pd.DataFrame([row for seed in SEEDS for row in one_round(case, peers, draws, seed)])
+    family, peer_type = CASES[case]
+    path = SHARED / "data" / f"{case}.csv"
+    records, peer = bm.read_records(path), peer_type(pd.read_csv(path))
+    family.fit(records, seed=0, draws=draws)
+    runs = pd.DataFrame(
+        [row for seed in SEEDS for row in one_round(family, records, peer, peers, draws, seed)]
+    )
     rows = runs.groupby("sampler", sort=False, as_index=False).median()
     rows["our lead"] = rows["ESS/s"][0] / rows["ESS/s"]
     rows["R-hat"] = rows["R-hat"].map("{:.3f}".format)

@@ -21,7 +21,7 @@ _THREAD_NAME = "bayesmdp"
 
 @cache
 def thread_count() -> int:
-    """The usable cores, or `NUMBA_NUM_THREADS` where that is set."""
+    """The usable cores, or `NUMBA_NUM_THREADS` where that is set. Asking Numba would mean importing it."""
     if (stated := os.environ.get("NUMBA_NUM_THREADS", "")).isdigit():
         return max(int(stated), 1)
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

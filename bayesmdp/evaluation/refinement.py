@@ -54,6 +54,8 @@ def score_by_cells(
     probe = dynamics.take(evenly_spread(len(dynamics), min(len(dynamics), LANES if summed else 2)))
     levels: list[_Level] = []
     blocks = -(-len(dynamics) // LANES)
+    # Simulation takes no longer for more draws, so past this much work it serves better.
+    most_work = _MOST_WORK_ON_ALL if tol is None and summed else np.inf
     error = wanted = np.inf
     for level in _levels(policy, probe, question):
         levels.append(level)
@@ -64,8 +66,7 @@ def score_by_cells(
         else:
             # Part of the tolerance is kept for scoring many draws at a coarser level.
             goal = wanted / (1 if len(dynamics) <= LANES else 2)
-        # Simulation takes no longer for more draws.
-        if error <= goal or (tol is None and summed and level.work * blocks > _MOST_WORK_ON_ALL):
+        if error <= goal or level.work * blocks > most_work:
             break
     # Simulation does no better at a tight tolerance, and has no long run.
     if error == np.inf or (error > max(wanted, TOLERANCE * size) and question.criterion != "average"):
@@ -76,7 +77,7 @@ def score_by_cells(
         position for position in fine if blocks == 1 or levels[position].work * blocks <= CHEAP_WORK
     ]
     chosen = min(cheap_ones, key=errors.__getitem__, default=fine[0])
-    if tol is None and summed and levels[chosen].work * blocks > _MOST_WORK_ON_ALL and blocks > 1:
+    if blocks > 1 and levels[chosen].work * blocks > most_work:
         return None
     [scores] = score_reaches([levels[chosen].reach], dynamics, question)
     return replace(scores, error=scores.error + errors[chosen], method="merged beliefs")

@@ -125,8 +125,6 @@ def test_bad_settings_are_refused(setting):
 def test_a_second_process_gives_the_same_draws_on_one_thread_without_pymc(model_cache):
     script = """
 import sys
-from bayesmdp.inference.density import Density
-from bayesmdp.inference.search import find_summits
 from bayesmdp.inference.sampling import sample_posterior
 from tests.inference.recipes import normal_mixture
 posterior = sample_posterior(normal_mixture([[-1, 0], [1, 0]], 0.1), seed=5, search=True)

@@ -157,7 +157,7 @@ def test_intervals_are_calibrated():
     records = bm.Stock().simulate(**TRUTH, years=20, seed=4)
     result = calibrate(bm.Stock(), records, repeats=60, seed=1)
     assert result.passed
-    assert result.failures <= 3
+    assert result.failures <= 1
 
 
 def test_priors_that_cannot_supply_the_catches_are_refused():

@@ -169,7 +169,7 @@ def _check_free(folder: Path | None, overwrite: bool) -> None:
         check_folder(folder, overwrite=overwrite)
 
 
-def _deliver(analysis: "Analysis", arguments: Sequence[str], out: Path | None, overwrite: bool) -> None:
+def _deliver(analysis: Analysis, arguments: Sequence[str], out: Path | None, overwrite: bool) -> None:
     for warning in analysis.warnings:
         warn(f"Warning: {warning}")
     if out is not None:
@@ -179,14 +179,14 @@ def _deliver(analysis: "Analysis", arguments: Sequence[str], out: Path | None, o
         warn(f"Wrote {', '.join(map(str, written))}")
 
 
-def _print(analysis: "Analysis", json: bool) -> None:
+def _print(analysis: Analysis, json: bool) -> None:
     if json:
         print_json(analysis.to_dict())
     else:
         print_blocks(analysis._blocks())
 
 
-def _print_each(analyses: dict[str, "Analysis"], json: bool) -> None:
+def _print_each(analyses: dict[str, Analysis], json: bool) -> None:
     if json:
         print_json({name: analysis.to_dict() for name, analysis in analyses.items()})
     else:

@@ -17,5 +17,5 @@ def parsed_call(text: str, example: str = "Name(0.3)") -> tuple[str, list[Any], 
         name = call.func.id if isinstance(call.func, ast.Name) else call.func.attr
         values = [ast.literal_eval(value) for value in call.args]
         return name, values, {str(named.arg): ast.literal_eval(named.value) for named in call.keywords}
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, RecursionError, MemoryError:
         raise InputError(f"{text[:200]!r} is not a name with plain numbers, such as {example!r}.") from None

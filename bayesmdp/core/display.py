@@ -1,7 +1,5 @@
 """One description of a result gives both its text and its HTML form."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING, SupportsIndex

@@ -1,7 +1,5 @@
 """`compare`: several policies on the same draws."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

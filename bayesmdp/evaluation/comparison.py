@@ -1,7 +1,5 @@
 """What the draws say about several policies: intervals, differences and risk."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

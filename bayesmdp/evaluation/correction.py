@@ -4,8 +4,6 @@ A small controller stands in for it, and is scored exactly on every draw. Both a
 luck, to measure what lies between them. So the draws differ as exact scores do, and not by luck.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, islice

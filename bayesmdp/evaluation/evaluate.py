@@ -1,7 +1,5 @@
 """`evaluate`: what one policy is expected to earn."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

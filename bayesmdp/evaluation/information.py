@@ -1,7 +1,5 @@
 """`value_of_information`: what it would be worth to know more before choosing a policy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field

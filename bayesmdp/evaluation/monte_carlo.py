@@ -1,7 +1,5 @@
 """Monte Carlo estimates of v and q, from simulated episodes with exploring starts."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What simulated trips add up to, without keeping their steps."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice

@@ -1,7 +1,5 @@
 """What news is worth: for each imagined case, reweight the draws and choose again among candidate policies."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass

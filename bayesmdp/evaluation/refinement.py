@@ -1,7 +1,5 @@
 """Scoring a policy on beliefs exactly but for merging: the cells of its controller shrink until the return settles."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice

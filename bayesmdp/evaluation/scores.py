@@ -1,7 +1,5 @@
 """Any policy's scores on every draw, by the most exact way that it allows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

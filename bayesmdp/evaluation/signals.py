@@ -1,7 +1,5 @@
 """Imagined news, as the weights that it would give the draws: one parameter's value, or the records of trips."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """`sweep`: how a comparison changes with a cost, a threshold or the horizon."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Simulated trips, many side by side. Their luck is drawn apart from the policy, so that policies can share it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Advice on the water: where things stand after the latest records, and what to do next."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

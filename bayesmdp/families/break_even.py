@@ -1,7 +1,5 @@
 """The costs at which the advice would change. A fixed policy's return is a straight line in the cost."""
 
-from __future__ import annotations
-
 import dataclasses
 import warnings
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What a family of catches from a hidden Markov chain adds, so that one set of checks serves them all."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What a decision needs that the records cannot say: costs, the discount and the horizon."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What a family must say about its model, and what it gets in return."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 from abc import ABC, abstractmethod

@@ -1,7 +1,5 @@
 """A posterior, with the family and the records that it came from."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """A fit as one netCDF file: ArviZ's groups, a group of records, and the settings as JSON attributes."""
 
-from __future__ import annotations
-
 import io
 import json
 from typing import Any

@@ -1,7 +1,5 @@
 """A school that moves between sites, and an angler who follows it by the catches."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass

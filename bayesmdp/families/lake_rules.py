@@ -1,7 +1,5 @@
 """The lake's rules of thumb, for any number of sites."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial

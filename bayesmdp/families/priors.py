@@ -1,7 +1,5 @@
 """Priors as small printable descriptions, which become PyMC variables when a model is built."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """From a fit to candidate policies, and the one to recommend."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass

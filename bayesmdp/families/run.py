@@ -1,7 +1,5 @@
 """A run of fish whose level all sites share, and an angler who fishes or waits ashore."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass

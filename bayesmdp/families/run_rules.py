@@ -1,7 +1,5 @@
 """A run's rules of thumb. Each fishes the site with the best mean catch, unless it is given another."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

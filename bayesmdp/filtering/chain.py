@@ -1,7 +1,5 @@
 """A hidden chain and its observations, in the one form that the filter, smoother and paths read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The forward filter of a POMDP: the belief after each step."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass

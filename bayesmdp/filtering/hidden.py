@@ -5,8 +5,6 @@ Every function takes `initial[s]`, the distribution at a trip's first step; `tra
 start with a draw axis, and then the results do too.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 from typing import Any

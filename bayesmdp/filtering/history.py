@@ -1,7 +1,5 @@
 """What was done and seen in a POMDP, checked and laid out as a chain."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

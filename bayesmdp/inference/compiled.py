@@ -1,7 +1,5 @@
 """A model as machine code, found in memory or on disk before it is ever compiled. Needs no PyMC."""
 
-from __future__ import annotations
-
 import pickle
 import sys
 import threading

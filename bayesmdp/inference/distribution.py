@@ -1,7 +1,5 @@
 """`HiddenMarkov`: a PyMC distribution for a sequence of observations, with the hidden states summed out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Chains of the No-U-Turn sampler, run by nutpie in threads. All use of nutpie's extension module is here."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ posterior there, however rarely it crosses over. So each region is diagnosed apa
 sampling, which does not rely on how long the chains stayed.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A posterior's draws with their diagnosis, and the limits that the diagnosis must meet."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from itertools import product

@@ -1,7 +1,5 @@
 """A PyMC model described so that it need not be built, or compiled, a second time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Draws from a model's posterior that meet stated limits, or else an error with the diagnosis."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

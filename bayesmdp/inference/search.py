@@ -1,7 +1,5 @@
 """Where chains start: near the model's own starting point, or at the peaks that many climbs find."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

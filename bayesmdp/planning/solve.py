@@ -1,7 +1,5 @@
 """`solve` and `solve_each` pick the solver for the kind of problem, and import no other."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any, overload

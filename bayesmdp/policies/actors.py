@@ -1,7 +1,5 @@
 """A policy in action: on many trips side by side, or on one real trip. It is told only what it may see."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """What POMDP solvers return: alpha vectors, and the policy graph that earns them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

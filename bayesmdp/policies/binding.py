@@ -1,7 +1,5 @@
 """From whatever a user gives as a policy to one that is ready to act."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Where beliefs have too many dimensions for cells, a controller's nodes are clusters of those met on trips."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Finite-state controllers: policies that remember one node."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

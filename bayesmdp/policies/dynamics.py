@@ -1,7 +1,5 @@
 """The transitions of all draws on one shared pattern, as scoring and simulation read them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Policy graphs as plain arrays: the nodes that can be reached, and what each node is worth in each state."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

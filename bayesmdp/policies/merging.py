@@ -1,7 +1,5 @@
 """A policy on beliefs becomes a controller, with a node for each small cell of the beliefs that it can reach."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from bayesmdp.core.arrays import Ints

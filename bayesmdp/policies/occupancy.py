@@ -1,7 +1,5 @@
 """The one exact kernel: carry the chance of each node and state forward, and tally where trips spend their steps."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

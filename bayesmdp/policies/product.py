@@ -1,7 +1,5 @@
 """A controller and a problem as one Markov chain, for sums with no end and for the long run."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy.sparse as sp
 

@@ -1,7 +1,5 @@
 """The part of a controller and a problem that trips can reach together."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

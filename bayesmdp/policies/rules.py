@@ -1,7 +1,5 @@
 """Policies that need no solver: chance, and a user's own function of the belief."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace

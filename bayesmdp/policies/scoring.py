@@ -1,7 +1,5 @@
 """The exact expected return of controllers, on every draw of an ensemble."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

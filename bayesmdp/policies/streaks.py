@@ -1,7 +1,5 @@
 """Policy graphs that only count how often one observation comes in a row, put into words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Checks of a problem's arrays, with messages that name the entry at fault."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Many problems of one shape, such as one for each posterior draw."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, overload
 

@@ -1,7 +1,5 @@
 """Markov decision problems."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

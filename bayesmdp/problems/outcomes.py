@@ -1,7 +1,5 @@
 """The joint dynamics p(s', r | s, a), however they are listed, as the arguments of `MDP`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 

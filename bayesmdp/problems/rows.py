@@ -1,7 +1,5 @@
 """The one flat form in which kernels read an MDP, whether it is dense or sparse, single or an ensemble."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The arrays that MDPs, POMDPs and ensembles of them share, checked in one place."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import FrozenInstanceError
 from functools import cached_property

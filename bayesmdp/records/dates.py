@@ -44,7 +44,7 @@ class Dates:
     readings: dict[str, Floats]
 
     @classmethod
-    def of(cls, column: pd.Series, dayfirst: bool | None) -> "Dates":
+    def of(cls, column: pd.Series, dayfirst: bool | None) -> Dates:
         column = respelled(
             as_text_cells(column), lambda texts: texts.str.replace(_TIME_OF_DAY, "", regex=True)
         )

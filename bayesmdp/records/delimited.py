@@ -36,7 +36,7 @@ class _Head:
     body: Body
 
     @classmethod
-    def of(cls, text: str, name: str, expected: Collection[str]) -> "_Head":
+    def of(cls, text: str, name: str, expected: Collection[str]) -> _Head:
         lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS]), HEAD_LINES))
         sample = "".join(lines)[:_SNIFFED_CHARACTERS].rpartition("\n")[0]
         dialect = Detector().detect(sample + "\n", delimiters=list(_SEPARATORS))

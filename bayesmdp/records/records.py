@@ -1,7 +1,5 @@
 """Checked records of where and when someone fished, and what they caught."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -42,7 +42,7 @@ class Sheet:
     landmark: str | None = None
 
     @classmethod
-    def under(cls, header: Sequence[Any], body: pd.DataFrame, name: str, form: str) -> "Sheet":
+    def under(cls, header: Sequence[Any], body: pd.DataFrame, name: str, form: str) -> Sheet:
         """The sheet whose columns `header` names, with its cells still as they were parsed."""
         headers: dict[str, str] = {}
         for place, written in enumerate(header, 1):

@@ -1,7 +1,5 @@
 """Plots of policies under a posterior."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """`explore`: a lake on sliders, in a notebook."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The explorer's picture. Its frame is drawn once, and each redraw paints only what can change."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Plots of a fit: its posterior, its hidden state and its checks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Plots of a known lake. Each has a fixed frame and the marks within it, which the explorer redraws alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The state-action diagram of a small MDP. Places on the page are complex numbers."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Plots of MDPs: values and a policy on a grid, how solvers converge, and what a log says of the rewards."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The report: one HTML page that needs nothing else, for people who will never run Python."""
 
-from __future__ import annotations
-
 import dataclasses
 import platform
 from collections.abc import Mapping, Sequence

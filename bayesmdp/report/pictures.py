@@ -1,7 +1,5 @@
 """Figures as bytes. They are drawn without pyplot, so no window opens and a user's own figures are untouched."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from base64 import b64encode

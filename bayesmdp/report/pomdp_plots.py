@@ -1,7 +1,5 @@
 """Plots of a POMDP's policy: its graph, and its value over beliefs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

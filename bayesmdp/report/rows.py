@@ -1,7 +1,5 @@
 """The report's two main tables. Their bars and outlines are drawn by the browser, so they fit any width."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Plots of a fitted stock. Each draws on `ax`, or on a new figure, and returns the axes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """What an analysis found."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence

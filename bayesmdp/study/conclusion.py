@@ -1,7 +1,5 @@
 """The advice in plain words, with all that it must admit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The whole flow in one call: read, fit, check, plan, compare and conclude."""
 
-from __future__ import annotations
-
 import dataclasses
 import warnings
 from collections.abc import Iterable, Iterator, Mapping

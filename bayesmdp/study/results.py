@@ -1,7 +1,5 @@
 """An analysis as files in a folder."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 from contextlib import ExitStack

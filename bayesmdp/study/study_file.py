@@ -1,7 +1,5 @@
 """A study: the family, priors, columns, costs and policies of an analysis, as one TOML file states them."""
 
-from __future__ import annotations
-
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path

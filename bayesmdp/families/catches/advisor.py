@@ -1,7 +1,5 @@
 """Advice cast by cast, from a belief over both the posterior's draws and the hidden state."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """A formula, a season and pooled groups, coded in the same way for the fitted records and for later ones."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The settings of a decision that a lake and a run share."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Records as the arrays that the model reads, and the hidden state tracked through them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations

@@ -1,7 +1,5 @@
 """All that a lake and a run share in deciding: problems from parameters, simulated records and advice."""
 
-from __future__ import annotations
-
 import dataclasses
 from abc import abstractmethod
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """The posterior of the rates, in words."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Covariates by formula. formulaic expands the terms, but evaluates nothing: a formula may come from a stranger."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -118,7 +116,7 @@ def _factor(text: str, column: Callable[[str], pd.Series], rows: pd.DataFrame) -
                 return labels(named(name))
         with np.errstate(divide="raise", invalid="raise", over="raise"):
             return pd.Series(value(tree), rows.index)
-    except (SyntaxError, OverflowError):
+    except SyntaxError, OverflowError:
         raise InputError(f"Cannot read {text!r} in the formula.") from None
     except FloatingPointError as error:
         raise InputError(

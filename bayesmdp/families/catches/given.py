@@ -1,7 +1,5 @@
 """Parameters that a user states, for a problem or for simulated records."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """All that a lake and a run say about records: the model, its priors, its forecasts and the hidden path."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The PyMC model of a lake or a run."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

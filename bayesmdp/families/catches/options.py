@@ -1,7 +1,5 @@
 """The options that a lake and a run share, and how records settle those left open."""
 
-from __future__ import annotations
-
 import dataclasses
 import string
 from abc import abstractmethod

@@ -1,7 +1,5 @@
 """What a planner expects of one step: the mean catch, and the chance of each group of catches."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The default priors of a lake or a run, and draws from the priors in use."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

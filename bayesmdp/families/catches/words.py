@@ -1,7 +1,5 @@
 """What a policy does, read off simulated trips, so that any policy can be put in words."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Simulation-based calibration: do a family's fits find the parameters that made the records?"""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Cross-validation that respects time: whole trips are left out, or else the future is."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor

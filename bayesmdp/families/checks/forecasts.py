@@ -5,8 +5,6 @@ would reject a true model. Here every imagined catch is drawn given the real ear
 weighs a step only by what came before it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

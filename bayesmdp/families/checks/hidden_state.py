@@ -4,8 +4,6 @@ An interval for the difference between two ordered rates never holds zero, so it
 compared with one whose catches ignore the hidden state.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """Whether the priors allow for the records, and how much they decide."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the checks of a hidden Markov family share: its steps, and how well a fit forecast each."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import logsumexp
 

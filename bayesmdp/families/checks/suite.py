@@ -1,7 +1,5 @@
 """All the checks that suit a fit, in one call."""
 
-from __future__ import annotations
-
 from concurrent.futures import Executor
 
 from bayesmdp.core.display import counted

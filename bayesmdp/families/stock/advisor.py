@@ -1,7 +1,5 @@
 """Next year's catch, from the years that have passed since the fit."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

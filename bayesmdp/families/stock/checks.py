@@ -1,7 +1,5 @@
 """A stock's own checks: the fit to each index, the weight of the priors, and the retrospective."""
 
-from __future__ import annotations
-
 from concurrent.futures import Executor
 
 import numpy as np

@@ -3,8 +3,6 @@
 All of it reaches the model as data, so one compiled model serves any priors, units and number of years.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 
 import numpy as np

@@ -4,8 +4,6 @@ In a year: the index measures the biomass, the stock grows, the catch is taken, 
 what is left. density.py holds the same step with its gradient, and a test shows that the two agree.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

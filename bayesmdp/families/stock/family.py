@@ -1,7 +1,5 @@
 """The stock family: a state-space surplus-production model, and harvest rules."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self

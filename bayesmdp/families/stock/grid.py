@@ -1,7 +1,5 @@
 """The biomasses, catches and index readings that all draws of a stock share, in the records' own units."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """From draws of a stock to harvest problems."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar

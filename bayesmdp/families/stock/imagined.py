@@ -1,7 +1,5 @@
 """Stocks that never were: from known parameters, or from the priors."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The state-space surplus-production model, in PyMC."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 

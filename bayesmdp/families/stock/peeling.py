@@ -1,7 +1,5 @@
 """A retrospective analysis: would the estimates have been the same with fewer years of records?"""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass

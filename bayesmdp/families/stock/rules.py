@@ -1,7 +1,5 @@
 """Harvest rules: each turns this year's estimate of the biomass into a catch."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -213,7 +211,7 @@ def parsed_rule(text: str) -> HarvestRule:
     try:
         name, values, named = parsed_call(text, "HarvestRate(0.1)")
         return kinds[name](*values, **named, outlook=None)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise InputError(
             f"{text!r} is not a harvest rule. Write ConstantCatch(amount), HarvestRate(rate), Escapement(level) "
             "or HockeyStick(rate, lower, upper), with plain numbers."

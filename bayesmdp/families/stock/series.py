@@ -1,7 +1,5 @@
 """A stock's records as checked yearly series."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What a fit says of a stock: its past, its status now, and its future under fixed catches."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING

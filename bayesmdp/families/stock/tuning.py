@@ -1,7 +1,5 @@
 """The stock under each rule with no grid: to tune the rules, and to project the future."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 

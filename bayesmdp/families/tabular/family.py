@@ -1,7 +1,5 @@
 """The `Tabular` family: each state and action has its own unknown next states and mean reward."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

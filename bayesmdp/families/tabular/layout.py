@@ -1,7 +1,5 @@
 """The states and actions of a tabular model, and a log's rows in their terms."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

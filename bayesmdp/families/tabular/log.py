@@ -1,7 +1,5 @@
 """A log of (state, action, reward, next state) rows."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A log's sufficient statistics, and independent draws from the posterior that they give."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The default method for large discounted MDPs, which watches how the problem behaves."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The long-run reward per step, by policy iteration that allows for periods and for several closed classes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

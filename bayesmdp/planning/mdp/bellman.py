@@ -1,7 +1,5 @@
 """The Bellman backup that every method shares, and the rule that breaks ties."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """An MDP as a graph. Without a discount, where a policy can go and stay matters as much as the numbers."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse import csgraph

@@ -1,7 +1,5 @@
 """The loop that every method runs on a discounted MDP, with bounds that hold at each iteration."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

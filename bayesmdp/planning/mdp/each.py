@@ -1,7 +1,5 @@
 """Solving every MDP of an ensemble for itself."""
 
-from __future__ import annotations
-
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Backward induction over a finite horizon."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

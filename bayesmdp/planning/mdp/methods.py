@@ -1,7 +1,5 @@
 """The textbook methods. Each takes the latest backup one iteration further."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

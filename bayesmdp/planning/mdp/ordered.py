@@ -1,7 +1,5 @@
 """Work in an order that lets value cross a whole chain or grid at once."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints

@@ -1,7 +1,5 @@
 """A policy's rows, copied side by side. Sweeps over them run several times faster than over the whole problem."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints

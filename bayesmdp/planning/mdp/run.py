@@ -1,7 +1,5 @@
 """What a solver is allowed, and the record of what it did."""
 
-from __future__ import annotations
-
 import math
 import time
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Small discounted MDPs, each solved to rounding inside one kernel, so that thousands take one call."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints

@@ -1,7 +1,5 @@
 """The result of solving an MDP, or each MDP of an ensemble."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Solving an MDP: check the arguments, pick the solver for the criterion, and label the answer."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The total reward without a discount, by policy iteration over the policies that surely end."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -114,7 +112,7 @@ def most_gained(choices: Choices, advantage: Floats, even: Bools, noise: float, 
                 return found.value[group] + noise
             if run.is_late:
                 break
-    except (SingularError, _EndlessGainError):
+    except SingularError, _EndlessGainError:
         pass
     return np.full(choices.n_states, np.inf)
 

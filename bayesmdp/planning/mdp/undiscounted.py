@@ -4,8 +4,6 @@ Without a discount, one backup says little about the distance from the optimum. 
 an optimum with a proved error, and a named method then measures its iterates against that.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import partial

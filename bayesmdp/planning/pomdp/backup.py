@@ -1,7 +1,5 @@
 """Kernels on alpha vectors: find the best at a belief, and back beliefs up."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Sparse beliefs: their successors, and keys that tell equal ones apart from the rest."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

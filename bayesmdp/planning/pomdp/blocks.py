@@ -1,7 +1,5 @@
 """Small dense tables from block to block, for every draw of an ensemble."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

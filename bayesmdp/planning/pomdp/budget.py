@@ -1,7 +1,5 @@
 """When a solver must stop. Work is counted in multiplications of a tight loop, about 0.1 ns each."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Iterator

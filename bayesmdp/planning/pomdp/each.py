@@ -1,7 +1,5 @@
 """Solving every POMDP of an ensemble for itself."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import replace

@@ -4,8 +4,6 @@ Backups only ever add nodes that lead to older ones. Folding closes the loops: t
 one another, and that small graph is evaluated. It leaps ahead of the backups, and is the policy that people read.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from bayesmdp.core.arrays import Ints

@@ -1,7 +1,5 @@
 """Value iteration over all beliefs at once, by incremental pruning. The number of vectors can explode."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

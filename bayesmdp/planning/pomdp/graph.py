@@ -1,7 +1,5 @@
 """The policy graphs that solvers build, and how one becomes a policy."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Solving on ever finer grids. The gap falls with the square of the resolution, which tells how fine to go."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 

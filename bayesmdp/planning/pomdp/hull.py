@@ -4,8 +4,6 @@ That is a packing programme: take as much as fits of beliefs that gain over the 
 the corners. It is solved by the simplex method on a few candidates at a time, which a scan of the block picks.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

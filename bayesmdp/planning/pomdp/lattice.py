@@ -4,8 +4,6 @@ The upper bound interpolates between grid points. The lower bound is a policy gr
 Node 0 is the root, and point `i` of block `k` is node `1 + (k - 1) * N + i`.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 from math import comb
 from typing import NamedTuple

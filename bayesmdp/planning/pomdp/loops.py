@@ -1,7 +1,5 @@
 """Evaluating a policy graph with loops. Each node's values for the states of its block lie end to end."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import count
 

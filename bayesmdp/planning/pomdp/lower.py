@@ -1,7 +1,5 @@
 """The lower bound: a policy graph that grows by backups, with an alpha vector for each node in use."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from itertools import pairwise
 from typing import NamedTuple, cast

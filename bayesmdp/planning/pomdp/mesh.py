@@ -1,7 +1,5 @@
 """The upper bound's points and edges, and the ways in which they grow. Every change keeps the bound sound."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints

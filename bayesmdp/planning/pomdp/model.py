@@ -4,8 +4,6 @@ A block is a set of states that the agent may confuse. Actions and observations 
 belief or an alpha vector only ever spans one. Blocks are found from the probabilities alone.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ How far a vector can rise above others is the value of a matrix game. One player
 does so. The other's is a mixture of the others, which proves the bound however inexact the simplex was.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints

@@ -1,7 +1,5 @@
 """QMDP: act as if the state would be seen from the next step on. Its values start the search's upper bound."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy.sparse as sp
 

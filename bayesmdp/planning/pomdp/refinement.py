@@ -1,7 +1,5 @@
 """One round of growing the upper bound's mesh where the leaks, times their visits, are largest."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -6,8 +6,6 @@ values are upper bounds. A point's last edge, after those of its actions, is the
 it was made from.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

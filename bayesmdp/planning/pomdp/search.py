@@ -1,7 +1,5 @@
 """The anytime search: rounds of the lower and the upper bound, until they meet or a limit is reached."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 
 import numpy as np

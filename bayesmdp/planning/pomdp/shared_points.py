@@ -3,8 +3,6 @@
 Every draw gets point-based value iteration at the same few beliefs: those typical of the plan for the mean.
 """
 
-from __future__ import annotations
-
 import math
 import warnings
 

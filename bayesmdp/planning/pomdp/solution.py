@@ -1,7 +1,5 @@
 """The results of solving POMDPs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """`solve` for a POMDP."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from bayesmdp.core.errors import InputError

@@ -3,8 +3,6 @@
 Backups use a discount just below 1. Each folded graph is then scored exactly without it.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Simulated trips, which find the beliefs that are worth backing up."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from bayesmdp.core.arrays import Floats

@@ -4,8 +4,6 @@ An edge leaks what the agent gains by being told which part of the mixture holds
 the sum of the leaks, each times the visits to its edge, so the largest terms get better mixtures or new points.
 """
 
-from __future__ import annotations
-
 from itertools import count
 
 import numpy as np

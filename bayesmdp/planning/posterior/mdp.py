@@ -1,7 +1,5 @@
 """One policy for a whole posterior of MDPs: the best fixed table, or one that learns while it acts."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Sequence

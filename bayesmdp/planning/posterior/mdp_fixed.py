@@ -3,8 +3,6 @@
 The problem is NP-hard. Small ones are solved exactly, and larger ones get a local optimum and a bound.
 """
 
-from __future__ import annotations
-
 import heapq
 import math
 import time

@@ -1,7 +1,5 @@
 """A policy that learns which draw of an MDP ensemble it is in, from the states that it sees."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, NamedTuple
 

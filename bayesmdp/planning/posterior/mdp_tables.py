@@ -3,8 +3,6 @@
 A table here is `[t, s]`. Without a horizon it has one row, which serves every step.
 """
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """One policy for a whole posterior of POMDPs, which goes on learning the parameters while it acts."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast

@@ -1,7 +1,5 @@
 """A few representatives of an ensemble, and the one POMDP in which it stays hidden which of them holds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

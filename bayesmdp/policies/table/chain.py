@@ -1,7 +1,5 @@
 """The Markov chain that a table makes of an MDP, and its long run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What the value of an MDP means, and how much rounding there is in it."""
 
-from __future__ import annotations
-
 import math
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """The compiled pieces that evaluating and solving MDPs share. They read a problem as `Rows`."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Linear systems over a Markov chain, solved to rounding by whichever method suits their shape."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Policies for MDPs: an action, or a distribution over actions, for each state."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

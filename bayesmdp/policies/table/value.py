@@ -1,7 +1,5 @@
 """The exact value of a table, in one MDP or in every draw of an ensemble."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

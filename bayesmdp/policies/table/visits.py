@@ -1,7 +1,5 @@
 """Where a policy spends its time in an MDP."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import reduce

@@ -84,7 +84,7 @@ def cpp_solver(transition, reward, discount, **settings):
 
     def nested(entries):
         by_pair = (entries[start:stop].tolist() for start, stop in pairwise(rows.indptr.tolist()))
-        return map(list, batched(map(list, batched(by_pair, n_actions)), n_states))
+        return map(list, batched(map(list, batched(by_pair, n_actions, strict=True)), n_states, strict=True))
 
     tables = nested(rows.data), nested(rows.indices), reward.reshape(-1, n_states, n_actions).tolist()
     for chances, columns, rewards in zip(*tables, strict=True):

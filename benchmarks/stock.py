@@ -19,8 +19,8 @@ from arviz import ess
 from pymc.distributions.transforms import Interval
 
 import bayesmdp as bm
+from bayesmdp.advice.recommendation import recommend
 from bayesmdp.core.parallel import thread_count
-from bayesmdp.families.recommendation import recommend
 from bayesmdp.study.study_file import read_study
 from benchmarks.timing import ROOT, SEEDS, SHARED, print_table, timed
 

@@ -142,7 +142,7 @@ def advise(
         file: The records since the trip began. Leave it out before the first cast.
         policy: A rule to follow instead of the recommended policy, such as 'Threshold(0.3)'.
     """
-    from bayesmdp.families.fit_file import load_fit
+    from bayesmdp.modelling.fit_file import load_fit
 
     advisor = load_fit(fit).advisor(policy, **costs.given())
     tables = reading.tables()

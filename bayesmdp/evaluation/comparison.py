@@ -14,10 +14,10 @@ from bayesmdp.core.errors import InputError, number, positive, whole_number
 from bayesmdp.core.seeds import Seed, child_seeds
 from bayesmdp.evaluation.outcomes import trip_outcomes
 from bayesmdp.evaluation.trips import evenly_spread
-from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.policy import Policy
-from bayesmdp.policies.scoring import Question, Scores
 from bayesmdp.problems import Ensemble, Problem
+from bayesmdp.scoring.controllers import Question, Scores
+from bayesmdp.scoring.dynamics import Dynamics
 
 if TYPE_CHECKING:
     import pandas as pd

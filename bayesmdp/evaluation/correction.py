@@ -18,13 +18,13 @@ from bayesmdp.evaluation.accuracy import MOST_NUMBERS, MOST_WORK, STANDARD_ERROR
 from bayesmdp.evaluation.outcomes import Outcomes, simulated_steps, trip_outcomes
 from bayesmdp.evaluation.trips import Trips, evenly_spread
 from bayesmdp.policies.actors import BeliefActor
-from bayesmdp.policies.clustering import Chosen, clustered_controller
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.dynamics import Dynamics
-from bayesmdp.policies.lanes import LANES
 from bayesmdp.policies.policy import BeliefPolicy
 from bayesmdp.policies.rules import BeliefRule
-from bayesmdp.policies.scoring import Question, Scores, reach_of, score_reaches
+from bayesmdp.scoring.clustering import Chosen, clustered_controller
+from bayesmdp.scoring.controllers import Question, Scores, reach_of, score_reaches
+from bayesmdp.scoring.draw_blocks import LANES
+from bayesmdp.scoring.dynamics import Dynamics
 
 _BATCH, _MOST_BATCHES = 4096, 500
 _STAND_IN_WORK, _PYTHON_CALL = 1.5e8, 600

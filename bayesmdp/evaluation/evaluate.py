@@ -14,8 +14,8 @@ from bayesmdp.core.seeds import Seed
 from bayesmdp.evaluation.scores import checked_question, score_bound
 from bayesmdp.policies.binding import bound_policy, default_model
 from bayesmdp.policies.table import TablePolicy
-from bayesmdp.policies.table.value import TableValue, table_value
 from bayesmdp.problems import Ensemble, Problem
+from bayesmdp.scoring.table.value import TableValue, table_value
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -20,9 +20,9 @@ from bayesmdp.evaluation.signals import parameter_signal, trip_signals
 from bayesmdp.evaluation.trips import evenly_spread
 from bayesmdp.planning.solve import solve, solve_each
 from bayesmdp.policies.binding import bound_policy, steps_served
-from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Ensemble, checks
+from bayesmdp.scoring.dynamics import Dynamics
 
 if TYPE_CHECKING:
     import pandas as pd

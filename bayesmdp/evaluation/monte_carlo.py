@@ -14,9 +14,9 @@ from bayesmdp.core.seeds import Seed, child_seeds
 from bayesmdp.evaluation.trips import Trips
 from bayesmdp.policies.actors import Actor, start_actor
 from bayesmdp.policies.binding import bound_policy, steps_served
-from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.table import TablePolicy
 from bayesmdp.problems import MDP
+from bayesmdp.scoring.dynamics import Dynamics
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,7 +106,7 @@ def _ending(policy: TablePolicy, mdp: MDP, horizon: int | None) -> tuple[Bools, 
     """`[s]`: whether nothing more is earned from there. And about how many steps an episode takes."""
     if horizon is not None or mdp.discount < 1:
         return mdp.terminal, horizon or math.log(_TAIL) / math.log(max(mdp.discount, _TAIL))
-    from bayesmdp.policies.table.chain import Chain, within_precision
+    from bayesmdp.scoring.table.chain import Chain, within_precision
 
     chain = Chain.under(policy.probabilities, mdp)
     chain.check_total(mdp)

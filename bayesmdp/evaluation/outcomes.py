@@ -10,9 +10,9 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
 from bayesmdp.evaluation.trips import Trips
-from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.policy import Policy
-from bayesmdp.policies.scoring import Question
+from bayesmdp.scoring.controllers import Question
+from bayesmdp.scoring.dynamics import Dynamics
 
 _TAIL = 1e-5
 _MOST_ENDLESS_STEPS = 20_000

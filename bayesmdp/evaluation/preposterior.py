@@ -16,8 +16,8 @@ from bayesmdp.evaluation.scores import score_policies
 from bayesmdp.evaluation.signals import Signal
 from bayesmdp.evaluation.trips import evenly_spread
 from bayesmdp.planning.solve import solve
-from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.problems import Ensemble, Problem
+from bayesmdp.scoring.dynamics import Dynamics
 
 _OWN_PLANS, _TAILORED_PLANS, _RESAMPLED = 24, 4, 100
 _QUICK = 0.1

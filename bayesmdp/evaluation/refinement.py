@@ -12,12 +12,12 @@ from bayesmdp.evaluation.accuracy import AIM, CHEAP_WORK, MOST_NUMBERS, MOST_WOR
 from bayesmdp.evaluation.trips import Step, Trips, evenly_spread
 from bayesmdp.policies.actors import start_actor
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.dynamics import Dynamics
-from bayesmdp.policies.lanes import LANES
-from bayesmdp.policies.merging import merged_controller
 from bayesmdp.policies.policy import BeliefPolicy
-from bayesmdp.policies.reach import Reach
-from bayesmdp.policies.scoring import Question, Scores, reach_of, score_reaches
+from bayesmdp.scoring.controllers import Question, Scores, reach_of, score_reaches
+from bayesmdp.scoring.draw_blocks import LANES
+from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.merging import merged_controller
+from bayesmdp.scoring.reach import Reach
 
 _CELLS = 0.06 / 3.0 ** np.arange(10)
 _FIRST_EDGES, _MOST_NODES = 20_000, 300_000

@@ -12,13 +12,13 @@ from bayesmdp.evaluation.correction import score_by_simulation
 from bayesmdp.evaluation.refinement import score_by_cells
 from bayesmdp.policies.binding import bound_policy, default_model, steps_served
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.policy import BeliefPolicy, Policy
 from bayesmdp.policies.rules import RandomPolicy
-from bayesmdp.policies.scoring import Question, Scores, reach_of, score_reaches
 from bayesmdp.policies.table import TablePolicy
-from bayesmdp.policies.table.value import table_value
 from bayesmdp.problems import Ensemble, Problem
+from bayesmdp.scoring.controllers import Question, Scores, reach_of, score_reaches
+from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.table.value import table_value
 
 # The lanes of the exact kernel would hold sixteen copies of a larger MDP.
 _MOST_TABLE_ENTRIES = 500_000

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
-from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.core.progress import progress
 from bayesmdp.core.seeds import child_seeds
 from bayesmdp.evaluation.trips import Trips, evenly_spread, stacked
-from bayesmdp.policies.dynamics import Dynamics
-from bayesmdp.policies.lanes import LANES, add_product, clear_row, from_lanes, lane_zeros
-from bayesmdp.policies.occupancy import LaneTables
+from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.policies.policy import Policy
+from bayesmdp.scoring.draw_blocks import LANES, add_product, clear_row, from_lanes, lane_zeros
+from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.occupancy import LaneTables
 
 _FEWEST_CASES, _MOST_CASES = 200, 2000
 _WORK = 6e8

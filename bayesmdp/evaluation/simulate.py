@@ -14,9 +14,9 @@ from bayesmdp.core.seeds import Seed, child_seeds
 from bayesmdp.evaluation.trips import Trips, evenly_spread, stacked
 from bayesmdp.policies.beliefs import BeliefUpdater
 from bayesmdp.policies.binding import bound_policy, default_model, steps_served
-from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.policy import BeliefPolicy
 from bayesmdp.problems import POMDP, Ensemble, Problem
+from bayesmdp.scoring.dynamics import Dynamics
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import bare_kernel, inline_kernel
+from bayesmdp.native.kernels import bare_kernel, inline_kernel
 from bayesmdp.policies.actors import Actor, start_actor
-from bayesmdp.policies.dynamics import Dynamics
 from bayesmdp.policies.policy import Policy, check_available
+from bayesmdp.scoring.dynamics import Dynamics
 
 
 class Step(NamedTuple):

@@ -8,9 +8,9 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.filtering.chances import condition, dot, to_logs, to_plain
+from bayesmdp.native.kernels import bare_kernel
 
 NO_MOVE = -1
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inline_kernel, inner_kernel
+from bayesmdp.native.kernels import inline_kernel, inner_kernel
 
 TINY = 1e-150
 """A product of two numbers above this cannot underflow."""

@@ -6,10 +6,10 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError, whole_number
-from bayesmdp.core.kernels import bare_kernel, kernel
 from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.filtering.chain import Chain
 from bayesmdp.filtering.chances import condition, to_logs
+from bayesmdp.native.kernels import bare_kernel, kernel
 
 MOST_SAMPLED_STATES = 200_000_000
 

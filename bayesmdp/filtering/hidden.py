@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.core.kernels import kernel
 from bayesmdp.core.seeds import Seed
 from bayesmdp.filtering import decoding
 from bayesmdp.filtering.chain import NO_MOVE, Chain, Matrices
 from bayesmdp.filtering.chances import condition, dot, from_logs, from_plain
 from bayesmdp.filtering.steps import NEW_TRIP, UNSEEN, checked_steps, halves
+from bayesmdp.native.kernels import kernel
 from bayesmdp.problems.checks import ROW_SUM_TOLERANCE as ROW_SUM_TOLERANCE
 from bayesmdp.problems.checks import as_table, check_distributions
 

@@ -11,8 +11,6 @@ import numpy as np
 from numpy import uint64
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.core.elementary import exp_and_expm1
-from bayesmdp.core.kernels import inner_kernel, kernel
 from bayesmdp.filtering.program import (
     END,
     GIVEN_MATRICES,
@@ -24,6 +22,8 @@ from bayesmdp.filtering.program import (
     Program,
 )
 from bayesmdp.filtering.two_states import run_two_states
+from bayesmdp.native.elementary import exp_and_expm1
+from bayesmdp.native.kernels import inner_kernel, kernel
 
 _RESCALE = 2.0**128
 _MOST_UNROLLED = 8

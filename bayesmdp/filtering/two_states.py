@@ -6,9 +6,9 @@ import numpy as np
 from numpy import uint64
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.core.kernels import inner_kernel
-from bayesmdp.core.lanes import any_below, loader, picker, store
 from bayesmdp.filtering.program import GIVEN_MATRICES, MISMATCH, TINY, Program
+from bayesmdp.native.kernels import inner_kernel
+from bayesmdp.native.vectors import any_below, loader, picker, store
 
 # Beside an entry of this size, terms that underflowed do not matter.
 _EXACT = 1e-250

@@ -19,7 +19,7 @@ from bayesmdp.filtering.hidden import sample_states
 from bayesmdp.filtering.likelihood import likelihood_and_gradient, unrolled
 from bayesmdp.filtering.program import Program
 from bayesmdp.filtering.steps import UNSEEN
-from bayesmdp.inference.storage import LIKELIHOOD_SOURCES, source_digest
+from bayesmdp.native.model_cache import LIKELIHOOD_SOURCES, source_digest
 
 
 class Likelihood(Op):

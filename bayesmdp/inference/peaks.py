@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.inference.density import Density
-from bayesmdp.inference.nuts import Chains
 from bayesmdp.inference.search import Summit
+from bayesmdp.native.density import Density
+from bayesmdp.native.nuts import Chains
 
 LEAST_WEIGHT = 0.01
 """A lighter peak is left out of the posterior."""

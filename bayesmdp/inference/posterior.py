@@ -11,10 +11,10 @@ import xarray as xr
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import counted
 from bayesmdp.core.parallel import in_threads
-from bayesmdp.inference.density import Density
 from bayesmdp.inference.mixing import Mixing, mixing_of
-from bayesmdp.inference.nuts import Chains, Settings
 from bayesmdp.inference.peaks import Peak
+from bayesmdp.native.density import Density
+from bayesmdp.native.nuts import Chains, Settings
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400

@@ -7,8 +7,6 @@ import numpy as np
 
 from bayesmdp.core.errors import InputError, SamplingError, number, whole_number
 from bayesmdp.core.seeds import Seed, child_seeds, generator
-from bayesmdp.inference.density import Density
-from bayesmdp.inference.nuts import Chains, Settings, run_chains
 from bayesmdp.inference.peaks import Peak, mixture, split_into_peaks
 from bayesmdp.inference.posterior import (
     LEAST_ESS,
@@ -18,8 +16,10 @@ from bayesmdp.inference.posterior import (
     missed_limits,
     poor_mixing,
 )
-from bayesmdp.inference.recipe import Recipe
 from bayesmdp.inference.search import Summit, find_summits, given_starts, point_near
+from bayesmdp.native.density import Density
+from bayesmdp.native.nuts import Chains, Settings, run_chains
+from bayesmdp.native.recipe import Recipe
 
 _ATTEMPTS = 3
 _MOST_NUMBERS = 500_000_000

@@ -1,1 +1,1 @@
-"""What a policy is, and the exact value of tables and controllers."""
+"""What a policy is, and how it is stored."""

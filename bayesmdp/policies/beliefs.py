@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import bare_kernel
+from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.problems import POMDP
 
 

@@ -8,8 +8,9 @@ from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.policies.policy import BeliefPolicy, Policy
 from bayesmdp.policies.rules import BeliefRule
 from bayesmdp.policies.table import TablePolicy, as_table_policy
-from bayesmdp.policies.table.criteria import MOST_STEPS
 from bayesmdp.problems import MDP, POMDP, Ensemble, Problem
+
+MOST_STEPS = 10**7
 
 
 def default_model(problem: Problem | Ensemble) -> Problem:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
-from bayesmdp.core.kernels import kernel
+from bayesmdp.native.kernels import kernel
 from bayesmdp.problems import POMDP
 
 # A loop is evaluated to within this share of the largest possible return.

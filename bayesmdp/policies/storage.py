@@ -25,7 +25,7 @@ MOST_UNPACKED_BYTES = 2_000_000_000
 
 _CONTENTS = "policy.json"
 _DAMAGED = "is damaged, or is not a saved policy. Solve again, and save the result."
-_OWN_MODULE = re.compile(r"bayesmdp\.(policies|planning|families|problems)(\.[a-z_]+)+")
+_OWN_MODULE = re.compile(r"bayesmdp\.(policies|scoring|planning|families|problems)(\.[a-z_]+)+")
 _SHARED_ARGUMENTS = ("transition", "reward", "discount", "initial", "states", "actions", "measures")
 _ARGUMENTS = {
     MDP: (*_SHARED_ARGUMENTS, "available"),

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesmdp.core.display import counted
+from bayesmdp.core.plot_style import BLUE, GREY, RED, as_text, legend_above, styled_axes
 from bayesmdp.core.seeds import Seed
-from bayesmdp.report.style import BLUE, GREY, RED, as_text, legend_above, styled_axes
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,16 +9,25 @@ import numpy as np
 from bayesmdp.core.arrays import DEFAULT_PROB, Floats, interval
 from bayesmdp.core.display import in_words, show
 from bayesmdp.core.errors import InputError
+from bayesmdp.core.plot_style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    RED,
+    as_text,
+    legend_above,
+    styled_axes,
+    styled_panels,
+)
 from bayesmdp.report.shapes import density
-from bayesmdp.report.style import BLUE, COLOURS, GREY, RED, as_text, legend_above, styled_axes, styled_panels
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from bayesmdp.families.checks.calibration import Calibration
-    from bayesmdp.families.checks.check import Check
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.checks.calibration import Calibration
+    from bayesmdp.modelling.check import Check
+    from bayesmdp.modelling.fit import Fit
 
 _MOST_PANELS = 12
 _LONG_GAP = 10

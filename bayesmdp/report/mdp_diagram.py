@@ -6,9 +6,9 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError
+from bayesmdp.core.plot_style import BLUE, GREY, as_text, styled_axes
 from bayesmdp.policies.table import as_table_policy
 from bayesmdp.problems import MDP
-from bayesmdp.report.style import BLUE, GREY, as_text, styled_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 
 from bayesmdp.core.arrays import Floats, Ints, interval
 from bayesmdp.core.errors import InputError
+from bayesmdp.core.plot_style import COLOUR_MAP, as_text, legend_above, styled_axes
 from bayesmdp.policies.table import as_table_policy
 from bayesmdp.problems import MDP
-from bayesmdp.report.style import COLOUR_MAP, as_text, legend_above, styled_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.modelling.fit import Fit
     from bayesmdp.planning.mdp.solution import MDPSolution
 
 _WIDEST_WITH_NUMBERS = 12

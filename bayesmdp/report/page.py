@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from bayesmdp.evaluation.comparison import Comparison
-    from bayesmdp.families.decision import Decision
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.modelling.decision import Decision
+    from bayesmdp.modelling.fit import Fit
 
 _LIBRARIES = ("pymc", "nutpie", "numba", "numpy")
 

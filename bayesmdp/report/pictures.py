@@ -1,39 +1,22 @@
 """Figures as bytes. They are drawn without pyplot, so no window opens and a user's own figures are untouched."""
 
 import io
-import warnings
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-import matplotlib
 from matplotlib.figure import Figure
 
+from bayesmdp.core.figures import own_settings, png
+from bayesmdp.core.plot_style import as_text
 from bayesmdp.report import plots
 from bayesmdp.report.comparison_plots import LONGEST_NAME
-from bayesmdp.report.style import as_text
 
 if TYPE_CHECKING:
     from bayesmdp.evaluation.comparison import Comparison
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.modelling.fit import Fit
 
 _SUMMARY_PARAMETERS = 4
-
-
-@contextmanager
-def own_settings() -> Iterator[None]:
-    """Matplotlib's defaults, whatever the user's are, with text kept as text and no chance in the output."""
-    settings: Any = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
-    settings |= {"svg.fonttype": "none", "svg.hashsalt": "bayesmdp", "axes.formatter.useoffset": False}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has fonts that matplotlib lacks.
-        yield
-
-
-def png(figure: Figure) -> bytes:
-    figure.savefig(buffer := io.BytesIO(), format="png", pil_kwargs={"compress_level": 3})
-    return buffer.getvalue()
 
 
 def svg_address(plot: str | Callable[..., Any], fit: Fit) -> str:

@@ -1,18 +1,7 @@
 """Every plot. Each takes an optional `ax`, and returns the axes that it drew on: a list, where there are panels."""
 
-from bayesmdp.report.comparison_plots import (
-    plot_comparison,
-    plot_differences,
-    plot_information,
-    plot_sweep,
-    plot_trip_returns,
-)
-from bayesmdp.report.fit_plots import plot_forecasts, plot_hidden_state, plot_posterior, plot_ranks
-from bayesmdp.report.lake_plots import plot_beliefs, plot_thresholds, plot_trip
-from bayesmdp.report.mdp_diagram import plot_mdp
-from bayesmdp.report.mdp_plots import plot_convergence, plot_grid, plot_rewards
-from bayesmdp.report.pomdp_plots import plot_belief_value, plot_policy_graph
-from bayesmdp.report.stock_plots import (
+from bayesmdp.families.lake.plots import plot_beliefs, plot_thresholds, plot_trip
+from bayesmdp.families.stock.plots import (
     plot_biomass,
     plot_harvest_rules,
     plot_index,
@@ -22,6 +11,17 @@ from bayesmdp.report.stock_plots import (
     plot_retrospective,
     plot_trade_off,
 )
+from bayesmdp.report.comparison_plots import (
+    plot_comparison,
+    plot_differences,
+    plot_information,
+    plot_sweep,
+    plot_trip_returns,
+)
+from bayesmdp.report.fit_plots import plot_forecasts, plot_hidden_state, plot_posterior, plot_ranks
+from bayesmdp.report.mdp_diagram import plot_mdp
+from bayesmdp.report.mdp_plots import plot_convergence, plot_grid, plot_rewards
+from bayesmdp.report.pomdp_plots import plot_belief_value, plot_policy_graph
 
 __all__ = [
     "plot_belief_value",

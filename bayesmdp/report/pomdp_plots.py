@@ -8,12 +8,12 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import in_words
 from bayesmdp.core.errors import InputError, whole_number
+from bayesmdp.core.plot_style import COLOURS, GREY, as_text, styled_axes
 from bayesmdp.policies.alpha import AlphaPolicy
-from bayesmdp.policies.dynamics import Dynamics
-from bayesmdp.policies.reach import Reach
-from bayesmdp.policies.scoring import Question, reach_of
 from bayesmdp.problems.checks import Names, index_of
-from bayesmdp.report.style import COLOURS, GREY, as_text, styled_axes
+from bayesmdp.scoring.controllers import Question, reach_of
+from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.reach import Reach
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,7 +12,7 @@ from bayesmdp.report.shapes import density
 
 if TYPE_CHECKING:
     from bayesmdp.evaluation.comparison import Comparison
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.modelling.fit import Fit
 
 MOST_ROWS = 60
 

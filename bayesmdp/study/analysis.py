@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
     from bayesmdp.evaluation.compare import Comparison
     from bayesmdp.evaluation.information import Information
-    from bayesmdp.families.decision import Decision
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.modelling.decision import Decision
+    from bayesmdp.modelling.fit import Fit
     from bayesmdp.policies.policy import Policy
 
 _POLICY_COLUMNS = ["mean", "lower", "upper", "p_best", "regret", "trip_sd"]

@@ -7,6 +7,10 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any, cast
 
+from bayesmdp.advice.conclusion import Conclusion
+from bayesmdp.advice.recommendation import OPTIMAL, Recommendation, recommend, tolerance
+from bayesmdp.checks import hidden_state, priors
+from bayesmdp.checks.suite import check
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.display import show
 from bayesmdp.core.errors import ConvergenceWarning, InputError, SamplingError
@@ -15,16 +19,12 @@ from bayesmdp.core.seeds import Seed, stated_seed
 from bayesmdp.evaluation.compare import compare
 from bayesmdp.evaluation.comparison import Comparison
 from bayesmdp.evaluation.information import Information, value_of_information
-from bayesmdp.families.checks import hidden_state, priors
-from bayesmdp.families.checks.suite import check
-from bayesmdp.families.decision import Decision
-from bayesmdp.families.family import Family
-from bayesmdp.families.fit import Fit
-from bayesmdp.families.recommendation import OPTIMAL, Recommendation, recommend, tolerance
+from bayesmdp.modelling.decision import Decision
+from bayesmdp.modelling.family import Family
+from bayesmdp.modelling.fit import Fit
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Ensemble
 from bayesmdp.study.analysis import Analysis
-from bayesmdp.study.conclusion import Conclusion
 from bayesmdp.study.study_file import Study, as_study
 
 _MORE_TRIPS = (1, 5, 25)

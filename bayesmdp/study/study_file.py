@@ -10,11 +10,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.local_files import as_text, read_bytes
-from bayesmdp.families.registry import BUILT_IN, named_family
+from bayesmdp.modelling.registry import BUILT_IN, named_family
 from bayesmdp.records.reading import read_records
 
 if TYPE_CHECKING:
-    from bayesmdp.families.family import Family
+    from bayesmdp.modelling.family import Family
     from bayesmdp.records.records import Records
 
 _MOST_BYTES = 1_000_000

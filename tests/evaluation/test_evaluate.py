@@ -6,7 +6,7 @@ from bayesmdp.evaluation import scores
 from tests.evaluation import enumeration
 from tests.evaluation.lakes import counting_lake
 from tests.examples import lake, random_pomdp, tiger
-from tests.policies.test_scoring import rich_pomdp
+from tests.scoring.test_controllers import rich_pomdp
 
 
 def likeliest(belief):

@@ -6,7 +6,7 @@ import bayesmdp as bm
 from bayesmdp.core.seeds import child_seeds
 from bayesmdp.evaluation.signals import trip_signals
 from bayesmdp.evaluation.trips import Trips, stacked
-from bayesmdp.policies.dynamics import Dynamics
+from bayesmdp.scoring.dynamics import Dynamics
 from tests.evaluation.lakes import lake_draws
 from tests.examples import lake, random_pomdp
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import bayesmdp as bm
-from bayesmdp.families.checks.forecasts import check_forecasts
-from bayesmdp.families.run_rules import Ashore, best_rest
+from bayesmdp.checks.forecasts import check_forecasts
+from bayesmdp.families.run.rules import Ashore, best_rest
 from tests.catch_examples import fit_of, one_draw
 
 RUN = {"p_stay": [0.9, 0.95], "rate": [1, 8], "shape": 2}

@@ -1,6 +1,6 @@
 import pytest
 
-from bayesmdp.inference.density import Density
+from bayesmdp.native.density import Density
 from tests.inference.recipes import normal_mixture
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesmdp.inference.recipe import Recipe
+from bayesmdp.native.recipe import Recipe
 
 
 def normal_mixture(means, scales=1.0, weights=1.0, **options):

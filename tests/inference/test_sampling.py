@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from bayesmdp import InputError, SamplingError
-from bayesmdp.inference import sampling, storage
-from bayesmdp.inference.density import Density
+from bayesmdp.inference import sampling
 from bayesmdp.inference.sampling import sample_posterior
 from bayesmdp.inference.search import find_summits
+from bayesmdp.native import model_cache
+from bayesmdp.native.density import Density
 from tests.inference.recipes import normal_mixture
 
 pytestmark = pytest.mark.usefixtures("model_cache")
@@ -156,9 +157,9 @@ def test_a_dask_worker_gives_the_same_draws(model_cache):
 
 def test_a_damaged_or_unwritable_cache_is_passed_over(tmp_path):
     path = tmp_path / "one.model"
-    storage.store(path, b"machine code")
-    assert storage.load(path) == b"machine code"
+    model_cache.store(path, b"machine code")
+    assert model_cache.load(path) == b"machine code"
     path.write_bytes(path.read_bytes()[:-1])
-    assert storage.load(path) is None
-    storage.store(path / "below a file", b"machine code")
-    assert storage.load(path / "below a file") is None
+    assert model_cache.load(path) is None
+    model_cache.store(path / "below a file", b"machine code")
+    assert model_cache.load(path / "below a file") is None

@@ -3,8 +3,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import bayesmdp as bm
+from bayesmdp.core.plot_style import BLUE
 from bayesmdp.report.plots import plot_convergence, plot_grid, plot_mdp, plot_rewards
-from bayesmdp.report.style import BLUE
 from tests import mdp_examples as examples
 
 

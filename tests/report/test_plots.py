@@ -10,9 +10,9 @@ from matplotlib import pyplot
 from scipy import stats
 
 import bayesmdp as bm
-from bayesmdp.families.checks.calibration import Calibration
+from bayesmdp.checks.calibration import Calibration
+from bayesmdp.core.plot_style import as_text
 from bayesmdp.report.shapes import density
-from bayesmdp.report.style import as_text
 from tests.examples import lake, tiger
 
 plots = bm.plots
@@ -35,8 +35,8 @@ def intervals(ax):
 
 
 def test_every_plot_is_gathered_takes_an_ax_and_is_in_the_manual():
-    package = Path(plots.__file__).parent
-    lines = [line for file in package.glob("*.py") for line in file.read_text(encoding="utf-8").splitlines()]
+    package = Path(plots.__file__).parents[1]
+    lines = [line for file in package.rglob("*.py") for line in file.read_text(encoding="utf-8").splitlines()]
     assert (
         sorted(line[4:].partition("(")[0] for line in lines if line.startswith("def plot_")) == plots.__all__
     )

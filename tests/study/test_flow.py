@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import bayesmdp as bm
-from bayesmdp.families.break_even import break_even
-from bayesmdp.families.recommendation import recommend
+from bayesmdp.advice.break_even import break_even
+from bayesmdp.advice.recommendation import recommend
 from tests.examples import lake
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayesmdp as bm
-from bayesmdp.families.registry import BUILT_IN, family_type
+from bayesmdp.modelling.registry import BUILT_IN, family_type
 from bayesmdp.study.study_file import read_study
 
 STUDY = """\

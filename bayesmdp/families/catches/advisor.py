@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError, whole_number
-from bayesmdp.families.advice import Advice, Advisor
+from bayesmdp.modelling.advisor import Advice, Advisor
 from bayesmdp.policies.binding import bound_policy
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import BeliefPolicy, Policy
@@ -18,7 +18,7 @@ from bayesmdp.records.records import Records
 
 if TYPE_CHECKING:
     from bayesmdp.families.catches.family import CatchFamily
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.modelling.fit import Fit
 
 _MOST_DRAWS = 400
 

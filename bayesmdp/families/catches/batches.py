@@ -10,9 +10,9 @@ import numpy as np
 from numpy import uint64
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.core.elementary import exp_and_expm1, log_and_inverse
-from bayesmdp.core.kernels import bare_kernel, inline_kernel, inner_kernel
-from bayesmdp.core.lanes import (
+from bayesmdp.native.elementary import exp_and_expm1, log_and_inverse
+from bayesmdp.native.kernels import bare_kernel, inline_kernel, inner_kernel
+from bayesmdp.native.vectors import (
     Lanes,
     if_below,
     load_like,

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesmdp.core.display import counted, in_words, show
 from bayesmdp.core.errors import InputError, positive, whole_number
-from bayesmdp.families.decision import Decision
+from bayesmdp.modelling.decision import Decision
 
 _MOST_GROUPS = 30
 

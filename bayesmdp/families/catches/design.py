@@ -13,9 +13,9 @@ from bayesmdp.families.catches.batches import CAUGHT_OR_NOT
 from bayesmdp.families.catches.emissions import log_emissions
 from bayesmdp.families.catches.probabilities import Patterns
 from bayesmdp.families.catches.tally import Tally, distinct, tally
-from bayesmdp.families.family import Parameters
 from bayesmdp.filtering.hidden import sample_states, track
 from bayesmdp.filtering.steps import UNSEEN
+from bayesmdp.modelling.family import Parameters
 
 _SPLITS = (0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 

@@ -10,7 +10,6 @@ import numpy as np
 from numpy import uint64
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import bare_kernel, inner_kernel, kernel
 from bayesmdp.families.catches.batches import (
     CATCH,
     CAUGHT_OR_NOT,
@@ -22,6 +21,7 @@ from bayesmdp.families.catches.batches import (
     over_days,
 )
 from bayesmdp.families.catches.special import gamma_remainder
+from bayesmdp.native.kernels import bare_kernel, inner_kernel, kernel
 
 # The columns of a tally's `steps`.
 _FIRST_BATCH, _NODES = range(2)

@@ -15,17 +15,17 @@ from bayesmdp.core.errors import InputError
 from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.families.catches import probabilities
 from bayesmdp.families.catches.decision import CatchDecision
-from bayesmdp.families.catches.given import RANGES, checked_parameters
 from bayesmdp.families.catches.likelihood import CatchLikelihood
 from bayesmdp.families.catches.outlook import CAUGHT_OR_NOT, Groups, Outlook, count_groups
-from bayesmdp.families.family import Parameters
+from bayesmdp.families.catches.stated_parameters import RANGES, checked_parameters
+from bayesmdp.modelling.family import Parameters
 from bayesmdp.policies.policy import Policy
 from bayesmdp.policies.rules import RandomPolicy
 from bayesmdp.problems import POMDP, Ensemble
 
 if TYPE_CHECKING:
-    from bayesmdp.families.advice import Advisor
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.modelling.advisor import Advisor
+    from bayesmdp.modelling.fit import Fit
     from bayesmdp.records.records import Records
 
 # The draws that decide a fit's groups of counts, so that all its ensembles observe the same ones.

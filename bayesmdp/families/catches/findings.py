@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmdp.core.display import show
 from bayesmdp.families.catches.probabilities import expected_catch, log_levels
-from bayesmdp.families.family import Parameters
+from bayesmdp.modelling.family import Parameters
 
 if TYPE_CHECKING:
     from bayesmdp.families.catches.options import CatchOptions

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from bayesmdp.checks.steps import affordable_draws
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.families.catches import priors
@@ -15,14 +16,13 @@ from bayesmdp.families.catches.design import Design
 from bayesmdp.families.catches.options import KINDS, MOST_POOLS, CatchOptions
 from bayesmdp.families.catches.probabilities import Patterns
 from bayesmdp.families.catches.tally import distinct
-from bayesmdp.families.checks.steps import affordable_draws
-from bayesmdp.families.family import Parameters
-from bayesmdp.families.priors import Prior
 from bayesmdp.filtering.program import compress
 from bayesmdp.filtering.steps import NEW_TRIP
+from bayesmdp.modelling.family import Parameters
+from bayesmdp.modelling.priors import Prior
 
 if TYPE_CHECKING:
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.modelling.fit import Fit
     from bayesmdp.records.records import Records
 
 # Where the search starts: the log odds of staying, and the least gap between log rates.

@@ -11,7 +11,7 @@ from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
 from bayesmdp.families.catches.emissions import log_emissions, pull_back
-from bayesmdp.inference.storage import source_digest
+from bayesmdp.native.model_cache import source_digest
 
 
 class _KernelOp(Op):

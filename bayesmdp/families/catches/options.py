@@ -14,7 +14,7 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted, in_words, show
 from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.families.catches.covariates import Covariates
-from bayesmdp.families.chain_family import ChainFamily
+from bayesmdp.modelling.chain_family import ChainFamily
 from bayesmdp.records.cells import header_key
 
 if TYPE_CHECKING:

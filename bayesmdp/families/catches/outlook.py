@@ -8,7 +8,7 @@ from scipy import special
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.families.catches.probabilities import expected_catch
-from bayesmdp.families.family import Parameters
+from bayesmdp.modelling.family import Parameters
 
 _CANDIDATE_CUTS = 30
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)

@@ -9,7 +9,7 @@ import pandas as pd
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError
 from bayesmdp.families.catches import probabilities
-from bayesmdp.families.priors import Prior
+from bayesmdp.modelling.priors import Prior
 
 if TYPE_CHECKING:
     from bayesmdp.families.catches.options import CatchOptions

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.families.family import Parameters
+from bayesmdp.modelling.family import Parameters
 
 
 class Patterns(NamedTuple):

@@ -11,7 +11,7 @@ from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.evaluation.simulate import simulate
 from bayesmdp.families.catches.outlook import CAUGHT_OR_NOT, Groups, Outlook
 from bayesmdp.families.catches.probabilities import draw_catches
-from bayesmdp.families.family import Parameters
+from bayesmdp.modelling.family import Parameters
 from bayesmdp.problems import POMDP
 from bayesmdp.records.reading import read_records
 from bayesmdp.records.records import Records

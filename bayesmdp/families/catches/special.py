@@ -2,7 +2,7 @@
 
 import math
 
-from bayesmdp.core.kernels import inner_kernel
+from bayesmdp.native.kernels import inner_kernel
 
 _STIRLING_FROM = 12.0
 

@@ -12,7 +12,7 @@ from bayesmdp.policies.policy import Policy
 
 if TYPE_CHECKING:
     from bayesmdp.families.catches.family import CatchFamily
-    from bayesmdp.families.fit import Fit
+    from bayesmdp.modelling.fit import Fit
 
 _TRIPS, _DRAWS = 200, 20
 # A plan changes its ways as the end nears, so only this share of each trip describes it.

@@ -1,7 +1,7 @@
 """A fish stock: from yearly catches and abundance indices to harvest rules."""
 
 from bayesmdp.families.stock.family import Stock
-from bayesmdp.families.stock.peeling import Retrospective, retrospective
+from bayesmdp.families.stock.retrospectives import Retrospective, retrospective
 from bayesmdp.families.stock.rules import ConstantCatch, Escapement, HarvestRate, HarvestRule, HockeyStick
 from bayesmdp.families.stock.status import kobe, project, trajectory
 

@@ -10,13 +10,13 @@ from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import show
 from bayesmdp.core.errors import InputError, number, whole_number
 from bayesmdp.core.seeds import generator
-from bayesmdp.families.advice import Advice, Advisor
-from bayesmdp.families.fit import Fit
 from bayesmdp.families.stock.grid import nearest
 from bayesmdp.families.stock.harvest import Harvest
 from bayesmdp.families.stock.rules import HarvestRule, amounts
 from bayesmdp.families.stock.series import Series
 from bayesmdp.families.stock.status import common_grid, fitted_stocks, stock_of
+from bayesmdp.modelling.advisor import Advice, Advisor
+from bayesmdp.modelling.fit import Fit
 from bayesmdp.policies.actors import Agent
 from bayesmdp.policies.policy import BeliefPolicy, Policy
 from bayesmdp.policies.rules import BeliefRule

@@ -9,10 +9,10 @@ from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import in_words
 from bayesmdp.core.errors import InputError, SamplingError
 from bayesmdp.core.seeds import Seed, generator
-from bayesmdp.families.checks.check import Check
-from bayesmdp.families.fit import Fit
-from bayesmdp.families.stock.peeling import most_peels, retrospective
+from bayesmdp.families.stock.retrospectives import most_peels, retrospective
 from bayesmdp.families.stock.status import expected_indices, stock_of
+from bayesmdp.modelling.check import Check
+from bayesmdp.modelling.fit import Fit
 
 _LEAST_P = 0.01
 _MOST_SHIFT = 0.2

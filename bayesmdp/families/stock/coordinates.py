@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.families.priors import Prior
 from bayesmdp.families.stock.dynamics import growth_factor
 from bayesmdp.families.stock.series import Series
+from bayesmdp.modelling.priors import Prior
 
 SCALARS = ("r", "K", "process_variance", "initial_depletion", "shape")
 BY_INDEX = ("q", "observation_variance")

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import bare_kernel, inner_kernel, kernel
-from bayesmdp.families.stock.unfolding import (
+from bayesmdp.families.stock.change_of_variables import (
     BY_LEVEL,
     BY_PATH,
     BY_TAKE,
@@ -23,6 +22,7 @@ from bayesmdp.families.stock.unfolding import (
     undo_filter,
     unfold,
 )
+from bayesmdp.native.kernels import bare_kernel, inner_kernel, kernel
 
 # The columns of `placing[parameter]`, which coordinates.py fills. Mixing weights follow the prior's six.
 _SLOT, _CENTRE, _LOWER, _UPPER, _BY_SIZE, _PRIOR, _MIXING = 0, 1, 2, 3, 4, 5, 11

@@ -9,8 +9,6 @@ import numpy as np
 from bayesmdp.core.display import in_words, show
 from bayesmdp.core.errors import InputError, number, positive
 from bayesmdp.core.seeds import Seed, generator
-from bayesmdp.families.family import Family, Parameters
-from bayesmdp.families.priors import Prior
 from bayesmdp.families.stock import imagined, status
 from bayesmdp.families.stock.coordinates import BY_INDEX, SCALARS, coordinates
 from bayesmdp.families.stock.dynamics import Stocks
@@ -18,16 +16,18 @@ from bayesmdp.families.stock.harvest import Harvest, harvest_problems
 from bayesmdp.families.stock.rules import ConstantCatch, parsed_rule
 from bayesmdp.families.stock.series import Series
 from bayesmdp.families.stock.tuning import tuned_rules
+from bayesmdp.modelling.family import Family, Parameters
+from bayesmdp.modelling.priors import Prior
 from bayesmdp.records.cells import header_key
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bayesmdp.families.advice import Advisor
-    from bayesmdp.families.checks.check import Check
-    from bayesmdp.families.fit import Fit
     from bayesmdp.inference.posterior import Posterior
-    from bayesmdp.inference.recipe import Recipe
+    from bayesmdp.modelling.advisor import Advisor
+    from bayesmdp.modelling.check import Check
+    from bayesmdp.modelling.fit import Fit
+    from bayesmdp.native.recipe import Recipe
     from bayesmdp.policies.policy import Policy
     from bayesmdp.problems import Ensemble, Problem
     from bayesmdp.records.records import Records

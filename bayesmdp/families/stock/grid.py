@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from scipy.special import ndtr
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import kernel
 from bayesmdp.families.stock.dynamics import Stocks
+from bayesmdp.native.kernels import kernel
 
 # The catches on offer, in twentieths of MSY: closest together where a lasting catch will lie.
 _TWENTIETHS = np.array([0, 3, 6, 8, *range(10, 23), 24, 26, 29, 32, 36, 42, 50])

@@ -8,9 +8,9 @@ import numpy as np
 
 from bayesmdp.core.display import percent, show
 from bayesmdp.core.errors import InputError, number, positive, whole_number
-from bayesmdp.families.decision import Decision
 from bayesmdp.families.stock.dynamics import Stocks
 from bayesmdp.families.stock.grid import Grid
+from bayesmdp.modelling.decision import Decision
 from bayesmdp.problems import Ensemble, Measure
 
 _MOST_YEARS = 1000

@@ -9,9 +9,9 @@ import pandas as pd
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError, number, positive, whole_number
 from bayesmdp.core.seeds import Seed, generator
-from bayesmdp.families.family import Parameters
 from bayesmdp.families.stock.dynamics import Stocks, summaries
 from bayesmdp.families.stock.series import FEWEST_INDEX_YEARS, MOST_YEARS, Series
+from bayesmdp.modelling.family import Parameters
 from bayesmdp.records.records import Records
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_defa
 from bayesmdp.families.stock.coordinates import BY_INDEX, SCALARS
 from bayesmdp.families.stock.density import log_posterior
 from bayesmdp.families.stock.dynamics import summaries
-from bayesmdp.inference.storage import source_digest
+from bayesmdp.native.model_cache import source_digest
 
 if TYPE_CHECKING:
     from bayesmdp.families.stock.family import Stock

@@ -17,9 +17,9 @@ from bayesmdp.families.stock.series import MOST_YEARS
 from bayesmdp.families.stock.tuning import futures
 
 if TYPE_CHECKING:
-    from bayesmdp.families.fit import Fit
     from bayesmdp.families.stock.dynamics import Stocks
     from bayesmdp.families.stock.family import Stock
+    from bayesmdp.modelling.fit import Fit
 
 _RECENT_YEARS = 3
 _MOST_PROJECTIONS = 100

@@ -13,20 +13,20 @@ from bayesmdp.core.display import counted, in_words
 from bayesmdp.core.draws import labelled_scalars, posterior_draws
 from bayesmdp.core.errors import InputError, positive, whole_number
 from bayesmdp.core.seeds import Seed, generator
-from bayesmdp.families.checks.check import Check
-from bayesmdp.families.decision import Decision
-from bayesmdp.families.family import Family, Parameters
-from bayesmdp.families.priors import Prior
 from bayesmdp.families.tabular.layout import Layout
 from bayesmdp.families.tabular.log import TransitionLog, read_log
 from bayesmdp.families.tabular.posterior import Tally, draw_parameters
+from bayesmdp.modelling.check import Check
+from bayesmdp.modelling.decision import Decision
+from bayesmdp.modelling.family import Family, Parameters
+from bayesmdp.modelling.priors import Prior
 from bayesmdp.policies.policy import Policy
 from bayesmdp.policies.table import TablePolicy
 from bayesmdp.problems import Ensemble
 
 if TYPE_CHECKING:
-    from bayesmdp.families.fit import Fit
     from bayesmdp.inference.posterior import Posterior
+    from bayesmdp.modelling.fit import Fit
 
 MOST_PROBABILITIES = 250_000
 _USUAL_NUMBERS = 2 * 10**7

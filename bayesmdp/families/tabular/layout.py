@@ -7,8 +7,8 @@ import pandas as pd
 
 from bayesmdp.core.arrays import Bools, Ints
 from bayesmdp.core.display import counted, in_words
-from bayesmdp.families.checks.check import Check
 from bayesmdp.families.tabular.posterior import Tally
+from bayesmdp.modelling.check import Check
 from bayesmdp.problems import checks
 from bayesmdp.records.records import Records
 

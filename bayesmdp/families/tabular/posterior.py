@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.families.priors import Prior
+from bayesmdp.modelling.priors import Prior
 
 # Evenly spaced in log-odds, these reach far into both tails.
 _LEVELS = 1 / (1 + np.exp(np.linspace(14, -14, 400)))

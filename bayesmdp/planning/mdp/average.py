@@ -8,7 +8,7 @@ from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.planning.mdp.choices import Choices
 from bayesmdp.planning.mdp.run import Run
 from bayesmdp.planning.mdp.total import Evaluation, most_gained
-from bayesmdp.policies.table.linear import SingularError
+from bayesmdp.scoring.table.linear import SingularError
 
 
 class Average:

@@ -7,12 +7,12 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.core.parallel import in_threads
+from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.planning.mdp.packing import Packing
-from bayesmdp.policies.table.criteria import OVERFLOW, step_rounding, thread_grain
-from bayesmdp.policies.table.kernels import row_worth
 from bayesmdp.problems.rows import Rows
+from bayesmdp.scoring.table.criteria import OVERFLOW, step_rounding, thread_grain
+from bayesmdp.scoring.table.kernels import row_worth
 
 
 class Bellman:

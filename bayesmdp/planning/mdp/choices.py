@@ -5,8 +5,8 @@ import scipy.sparse as sp
 from scipy.sparse import csgraph
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
-from bayesmdp.core.kernels import kernel
-from bayesmdp.policies.table.chain import Chain
+from bayesmdp.native.kernels import kernel
+from bayesmdp.scoring.table.chain import Chain
 
 
 class Choices:

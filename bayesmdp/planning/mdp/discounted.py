@@ -11,9 +11,9 @@ from bayesmdp.planning.mdp.bellman import Bellman, certify
 from bayesmdp.planning.mdp.methods import STEPS
 from bayesmdp.planning.mdp.run import Answer, Run
 from bayesmdp.planning.mdp.small import solve_small
-from bayesmdp.policies.table.criteria import OVERFLOW, step_rounding, thread_grain
-from bayesmdp.policies.table.kernels import SMALL
 from bayesmdp.problems.rows import Rows
+from bayesmdp.scoring.table.criteria import OVERFLOW, step_rounding, thread_grain
+from bayesmdp.scoring.table.kernels import SMALL
 
 _MOST_IDLE_ITERATIONS = 5
 

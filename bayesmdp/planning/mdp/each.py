@@ -10,8 +10,8 @@ from bayesmdp.core.parallel import run_jobs
 from bayesmdp.planning.mdp.run import Answer
 from bayesmdp.planning.mdp.solution import MDPSolutions
 from bayesmdp.planning.mdp.solve import Request
-from bayesmdp.policies.table.criteria import final_values
 from bayesmdp.problems import Ensemble
+from bayesmdp.scoring.table.criteria import final_values
 
 _ENTRIES_PER_JOB = 2 * 10**6
 

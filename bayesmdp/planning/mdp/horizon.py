@@ -6,12 +6,12 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.core.kernels import kernel
 from bayesmdp.core.parallel import in_threads
+from bayesmdp.native.kernels import kernel
 from bayesmdp.planning.mdp.bellman import first_best, move, sweep
 from bayesmdp.planning.mdp.run import Answer, Run
-from bayesmdp.policies.table.criteria import OVERFLOW, step_rounding, thread_grain
 from bayesmdp.problems.rows import Rows
+from bayesmdp.scoring.table.criteria import OVERFLOW, step_rounding, thread_grain
 
 MOST_DECISIONS = 5 * 10**8
 _ENTRIES_BETWEEN_CLOCK_CHECKS = 2 * 10**8

@@ -38,8 +38,8 @@ def exact_value(bellman: Bellman) -> Floats:
     """`[s]`: the value of the present policy."""
     if (value := eliminated(bellman, _MOST_TO_ELIMINATE)) is not None:
         return value
-    from bayesmdp.policies.table.chain import within_precision
-    from bayesmdp.policies.table.linear import LinearSystem, identity_minus
+    from bayesmdp.scoring.table.chain import within_precision
+    from bayesmdp.scoring.table.linear import LinearSystem, identity_minus
 
     taken = np.arange(bellman.n_states) * bellman.q.shape[1] + bellman.policy
     system = identity_minus(bellman.rows.matrix[taken], bellman.discount)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import bare_kernel
+from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.planning.mdp.bellman import Bellman
-from bayesmdp.policies.table.kernels import eliminate, follow, mean_between
 from bayesmdp.problems.rows import Rows
+from bayesmdp.scoring.table.kernels import eliminate, follow, mean_between
 
 
 def eliminated(bellman: Bellman, most_work: float) -> Floats | None:

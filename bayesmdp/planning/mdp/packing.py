@@ -3,11 +3,11 @@
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import bare_kernel
 from bayesmdp.core.parallel import in_threads
-from bayesmdp.policies.table.criteria import thread_grain
-from bayesmdp.policies.table.kernels import Taken, follow
+from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.problems.rows import Rows, read_only
+from bayesmdp.scoring.table.criteria import thread_grain
+from bayesmdp.scoring.table.kernels import Taken, follow
 
 
 class Packing:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import bare_kernel, kernel
+from bayesmdp.native.kernels import bare_kernel, kernel
 from bayesmdp.planning.mdp.bellman import certify, first_best, move, sweep
 from bayesmdp.planning.mdp.packing import take
-from bayesmdp.policies.table.kernels import Taken, eliminate, follow
 from bayesmdp.problems.rows import Rows
+from bayesmdp.scoring.table.kernels import Taken, eliminate, follow
 
 # Elimination costs less than a few sweeps below this many states.
 _FEWEST_TO_SWEEP = 12

@@ -10,7 +10,7 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted, show
 from bayesmdp.planning.mdp.run import Run
 from bayesmdp.policies.table import TablePolicy
-from bayesmdp.policies.table.value import TableValue
+from bayesmdp.scoring.table.value import TableValue
 
 if TYPE_CHECKING:
     import pandas as pd

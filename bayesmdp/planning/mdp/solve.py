@@ -13,9 +13,9 @@ from bayesmdp.planning.mdp.methods import STEPS
 from bayesmdp.planning.mdp.run import Answer, Run
 from bayesmdp.planning.mdp.solution import MDPSolution
 from bayesmdp.policies.table import TablePolicy
-from bayesmdp.policies.table.criteria import Criterion, checked_criterion, final_values
 from bayesmdp.problems import MDP
 from bayesmdp.problems.tables import Tables
+from bayesmdp.scoring.table.criteria import Criterion, checked_criterion, final_values
 
 # Without max_iterations, a solver gives up after reading about this many probabilities.
 _DEFAULT_WORK = 5 * 10**10

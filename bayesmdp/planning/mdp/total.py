@@ -9,8 +9,8 @@ from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError
 from bayesmdp.planning.mdp.choices import Choices
 from bayesmdp.planning.mdp.run import Run
-from bayesmdp.policies.table.chain import ENDLESS_REMEDY
-from bayesmdp.policies.table.linear import SingularError
+from bayesmdp.scoring.table.chain import ENDLESS_REMEDY
+from bayesmdp.scoring.table.linear import SingularError
 
 
 class Evaluation(NamedTuple):

@@ -18,11 +18,11 @@ from bayesmdp.planning.mdp.discounted import solve_discounted
 from bayesmdp.planning.mdp.methods import POLICY_SWEEPS
 from bayesmdp.planning.mdp.run import Answer, Run
 from bayesmdp.planning.mdp.total import Evaluation, Total
-from bayesmdp.policies.table.chain import side_by_side, state_in_words, within_precision
-from bayesmdp.policies.table.criteria import Criterion, step_rounding
-from bayesmdp.policies.table.linear import SingularError
 from bayesmdp.problems.rows import Rows
 from bayesmdp.problems.tables import Tables
+from bayesmdp.scoring.table.chain import side_by_side, state_in_words, within_precision
+from bayesmdp.scoring.table.criteria import Criterion, step_rounding
+from bayesmdp.scoring.table.linear import SingularError
 
 # A solve at this discount gives policy iteration a start from which a step or two is usually enough.
 _NEARLY_ONE = 1 - 1e-6

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inner_kernel
+from bayesmdp.native.kernels import inner_kernel
 from bayesmdp.planning.pomdp.model import Model, Rows, starts_of
 
 

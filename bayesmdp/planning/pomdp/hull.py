@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inline_kernel, inner_kernel, kernel
+from bayesmdp.native.kernels import inline_kernel, inner_kernel, kernel
 from bayesmdp.planning.pomdp.model import Rows
 
 MOST_PARTS = 48

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import bare_kernel, inline_kernel, inner_kernel, kernel
+from bayesmdp.native.kernels import bare_kernel, inline_kernel, inner_kernel, kernel
 from bayesmdp.planning.pomdp.blocks import BlockTables
 
 

@@ -6,8 +6,8 @@ from itertools import count
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import kernel
 from bayesmdp.core.parallel import in_threads
+from bayesmdp.native.kernels import kernel
 from bayesmdp.planning.pomdp.budget import CALL, GRAIN, Budget
 from bayesmdp.planning.pomdp.model import Model, starts_of
 

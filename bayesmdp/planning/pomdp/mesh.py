@@ -132,7 +132,9 @@ class Mesh:
     def _append(self, beliefs: Rows) -> None:
         old, end = self.n_points, self.points.start[self.n_points]
         self.n_points = count = old + beliefs.size
-        start, index, weight = map(with_room, self.points, (count + 1, *[end + beliefs.start[-1]] * 2))
+        start, index, weight = map(
+            with_room, self.points, (count + 1, *[end + beliefs.start[-1]] * 2), strict=True
+        )
         start[old : count + 1] = end + beliefs.start
         index[end : start[count]], weight[end : start[count]] = beliefs.index, beliefs.weight
         self.points, self.gain, mdp = (

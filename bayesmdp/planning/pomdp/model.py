@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import inline_kernel, kernel
+from bayesmdp.native.kernels import inline_kernel, kernel
 from bayesmdp.problems import POMDP, Ensemble
 
 # An added state that acts as the first belief does, and is never entered again. It is alone in block 0.

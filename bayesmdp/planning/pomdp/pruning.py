@@ -7,7 +7,7 @@ does so. The other's is a mixture of the others, which proves the bound however 
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import kernel
+from bayesmdp.native.kernels import kernel
 from bayesmdp.planning.pomdp.hull import simplex
 
 

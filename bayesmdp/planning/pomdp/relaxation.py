@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
-from bayesmdp.core.kernels import inline_kernel, inner_kernel, kernel
+from bayesmdp.native.kernels import inline_kernel, inner_kernel, kernel
 from bayesmdp.planning.pomdp.beliefs import Branches, branch
 from bayesmdp.planning.pomdp.model import ROOT, Model, Rows
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.kernels import kernel
 from bayesmdp.core.parallel import in_threads
+from bayesmdp.native.kernels import kernel
 from bayesmdp.planning.pomdp.blocks import BlockTables
 from bayesmdp.planning.pomdp.budget import Budget
 from bayesmdp.policies.alpha import AlphaPolicy

@@ -14,8 +14,8 @@ from bayesmdp.planning.pomdp.budget import CALL, Budget
 from bayesmdp.planning.pomdp.endless import EndlessLowerBound
 from bayesmdp.planning.pomdp.graph import Graph
 from bayesmdp.planning.pomdp.model import Model, as_matrix
-from bayesmdp.policies.scoring import score_controllers
 from bayesmdp.problems import MDP, POMDP
+from bayesmdp.scoring.controllers import score_controllers
 
 
 def seen_state_totals(model: Model) -> Floats:

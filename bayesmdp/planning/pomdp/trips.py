@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.core.kernels import inline_kernel, kernel
 from bayesmdp.core.parallel import in_threads
+from bayesmdp.native.kernels import inline_kernel, kernel
 from bayesmdp.planning.pomdp.backup import Vectors, best_at
 from bayesmdp.planning.pomdp.beliefs import Branches, branch, empty_rows
 from bayesmdp.planning.pomdp.model import ROOT, Model, Rows

@@ -10,8 +10,8 @@ from bayesmdp.core.arrays import Ints
 from bayesmdp.core.errors import ConvergenceWarning
 from bayesmdp.planning.posterior.pomdp import solve_pomdp_ensemble
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.scoring import score_controllers
 from bayesmdp.problems import Ensemble
+from bayesmdp.scoring.controllers import score_controllers
 
 MOST_STATES = 100
 _MOST_OBSERVATION_ENTRIES = 10**7

@@ -15,10 +15,10 @@ from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import ConvergenceWarning, InputError
 from bayesmdp.planning.mdp.each import solve_each_mdp
 from bayesmdp.policies.table import TablePolicy
-from bayesmdp.policies.table.criteria import action_values, final_values
-from bayesmdp.policies.table.value import table_value
-from bayesmdp.policies.table.visits import step_distributions
 from bayesmdp.problems import Ensemble
+from bayesmdp.scoring.table.criteria import action_values, final_values
+from bayesmdp.scoring.table.value import table_value
+from bayesmdp.scoring.table.visits import step_distributions
 
 _STEPS_THAT_GUIDE = 30
 _MOST_NUMBERS = 10**8

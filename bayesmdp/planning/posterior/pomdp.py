@@ -16,8 +16,8 @@ from bayesmdp.planning.pomdp.solution import POMDPSolution
 from bayesmdp.planning.pomdp.solve import plan, solution_of
 from bayesmdp.planning.posterior.pomdp_groups import joint_problem, similar_groups
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.scoring import score_controllers
 from bayesmdp.problems import POMDP, Ensemble
+from bayesmdp.scoring.controllers import score_controllers
 
 _REPRESENTATIVES = 16
 _MOST_REPRESENTATIVES = 1000

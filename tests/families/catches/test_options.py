@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bayesmdp as bm
-from bayesmdp.families.registry import named_family
+from bayesmdp.modelling.registry import named_family
 from tests.catch_examples import layout, with_prior_catches
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayesmdp as bm
-from bayesmdp.families.checks.forecasts import check_forecasts
+from bayesmdp.checks.forecasts import check_forecasts
 from tests.catch_examples import layout
 
 pytestmark = pytest.mark.slow

@@ -5,9 +5,9 @@ import pytest
 from scipy import optimize, stats
 
 import bayesmdp as bm
-from bayesmdp.families.checks.calibration import calibrate
+from bayesmdp.checks.calibration import calibrate
 from bayesmdp.families.stock.dynamics import growth_factor, reference_points
-from bayesmdp.inference.density import Density
+from bayesmdp.native.density import Density
 from bayesmdp.study.study_file import read_study
 from tests.stock_examples import TRUTH, flexible_fit, two_indices, usual_fit
 

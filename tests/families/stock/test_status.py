@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bayesmdp as bm
-from bayesmdp.families.checks.priors import check_prior_predictive
+from bayesmdp.checks.priors import check_prior_predictive
 from bayesmdp.families.stock import kobe, project, retrospective, trajectory
 from bayesmdp.families.stock.checks import check_answer, check_indices
 from tests.stock_examples import TRUTH, flexible_fit, usual_fit

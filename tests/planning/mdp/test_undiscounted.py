@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bayesmdp as bm
-from bayesmdp.policies.table.value import table_value
+from bayesmdp.scoring.table.value import table_value
 from tests import mdp_examples as examples
 from tests.mdp_examples import METHODS
 

@@ -1,0 +1,1 @@
+"""A school that moves between sites."""

@@ -1,0 +1,1 @@
+"""A run of fish whose level all sites share."""

@@ -1,0 +1,1 @@
+"""Fits, priors, and the parts that a family is made of."""

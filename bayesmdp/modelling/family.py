@@ -1,0 +1,251 @@
+"""What a family must say about its model, and what it gets in return."""
+
+import dataclasses
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats
+from bayesmdp.core.display import Block, Displayed
+from bayesmdp.core.errors import InputError
+from bayesmdp.core.seeds import Seed, stated_seed
+from bayesmdp.modelling.decision import Decision
+from bayesmdp.modelling.priors import Prior, as_priors
+from bayesmdp.native.recipe import Recipe
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pymc as pm
+
+    from bayesmdp.inference.sampling import Posterior
+    from bayesmdp.modelling.advisor import Advisor
+    from bayesmdp.modelling.check import Check
+    from bayesmdp.modelling.fit import Fit
+    from bayesmdp.policies.policy import Policy
+    from bayesmdp.problems import Ensemble
+    from bayesmdp.records.records import Records
+
+# Values by name. Each array's first axis is the draw.
+type Parameters = Mapping[str, Floats]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Family(Displayed, ABC):
+    """A kind of model: records become a posterior, and parameters become a problem.
+
+    A subclass is a frozen dataclass whose fields are its options, as plain JSON values. An option left at
+    None is chosen from the records by `choose_options`. The other hooks are called on the settled family.
+
+    Attributes:
+        priors: Replacements for default priors, by parameter name.
+    """
+
+    name: ClassVar[str]
+    decision_type: ClassVar[type[Decision]]
+    # A subclass of `Records`, for rows that are not catches.
+    records_type: ClassVar[type[Records] | None] = None
+    # Variables that the table of estimates leaves out, such as one value for each year.
+    latent: ClassVar[tuple[str, ...]] = ()
+    # How many draws an ensemble holds by default.
+    ensemble_draws: ClassVar[int] = 1000
+    # How many of them `analyze` solves one by one, for the value of perfect information.
+    information_draws: ClassVar[int] = 256
+    # What each parameter is, in a few plain words.
+    meanings: ClassVar[Mapping[str, str]] = {}
+    # The report's figures by caption: the name of one of `bm.plots`, or your own `plot(fit, ax=ax)`.
+    figures: ClassVar[Mapping[str, str | Callable[..., Any]]] = {}
+
+    priors: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "priors", as_priors(self.priors))
+
+    # The model
+
+    def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Records:
+        """The records in a file or DataFrame. The arguments are those of `read_records`."""
+        from bayesmdp.records.reading import read_records
+
+        return read_records(source, columns, **reading)
+
+    def choose_options(self, records: Records) -> Self:
+        """This family with no option left open. Records that do not suit it are refused here."""
+        return self
+
+    @abstractmethod
+    def default_priors(self, records: Records) -> dict[str, Prior]:
+        """A prior for each variable that takes one, under the variable's name in the posterior."""
+
+    def support(self, parameter: str) -> tuple[float, float]:
+        """The values that a parameter can take. A user's prior is truncated to them."""
+        return (0.0, 1.0) if parameter.startswith("p_") else (0.0, np.inf)
+
+    @abstractmethod
+    def model_data(self, records: Records) -> tuple[dict[str, np.ndarray], dict[str, Sequence[Any]]]:
+        """All that the model needs of the records, as arrays of free length, and the coordinates."""
+
+    @abstractmethod
+    def build(self, data: Mapping[str, Any]) -> None:
+        """Add the variables to the current `pm.Model`. Only options and the symbolic `data` may shape it."""
+
+    def graph_options(self) -> dict[str, Any]:
+        """The options that shape the graph. Those that reach it as data are left out, and share one compile."""
+        return self.options()
+
+    def sampler_settings(self, records: Records) -> dict[str, Any]:
+        """This family's defaults for `sample_posterior`."""
+        return {}
+
+    def starts(self, records: Records) -> dict[str, np.ndarray]:
+        """Points to add to the search for peaks, as in `Recipe.starts`."""
+        return {}
+
+    @abstractmethod
+    def draw_prior(self, records: Records, draws: int, seed: Seed = None) -> Parameters:
+        """Draws from exactly the prior of `build`, with every variable that `replicate` and `problems` need."""
+
+    @abstractmethod
+    def replicate(self, parameters: Parameters, records: Records, seed: Seed = None) -> Records:
+        """New records from the first draw in `parameters`, with the sites, dates and efforts of `records`."""
+
+    def simulate(self, *, seed: Seed = None, **parameters: Any) -> Any:
+        """Records from given parameters, as `bayesmdp simulate` writes them."""
+        raise InputError(f"The {self.name} model cannot simulate records from given parameters.")
+
+    def statistics(self, records: Records) -> dict[str, float]:
+        """What the prior predictive check compares between real and imagined records, by name."""
+        catch = records.usable["catch"]
+        return {"mean catch": catch.mean(), "share of blanks": (catch == 0).mean()}
+
+    def choices(self, records: Records) -> list[str]:
+        """Sentences that say which model was fitted, and what was chosen for the user."""
+        return []
+
+    def checks(self, fit: Fit, *, thorough: bool, seed: Seed, executor: Any = None) -> list[Check]:
+        """Checks of this family's own, which `analyze` runs beside the general ones."""
+        return []
+
+    # The decision
+
+    def settled_decision(self, decision: Any, records: Records) -> Decision:
+        """`decision` with the settings that it left open chosen from the records."""
+        return decision
+
+    @abstractmethod
+    def problems(self, parameters: Parameters, records: Records, decision: Any) -> Ensemble:
+        """A problem for each draw."""
+
+    def ensemble(self, fit: Fit, parameters: Parameters, decision: Any) -> Ensemble:
+        """`problems` for some of a fit's draws. Override it where the whole fit must shape them, as with a grid."""
+        return self.problems(parameters, fit.records, decision)
+
+    @abstractmethod
+    def rules(self, fit: Fit, ensemble: Ensemble, decision: Any) -> dict[str, Policy]:
+        """The usual policies by name, tuned on `ensemble` alone. Gains are measured from the first."""
+
+    def rule(self, text: str, fit: Fit, decision: Any) -> Policy:
+        """The policy that a study file or the command line names, such as `"Threshold(0.3)"`."""
+        raise InputError(f"The {self.name} model has no rule {text!r}.")
+
+    def in_words(self, policy: Policy, fit: Fit, decision: Any) -> str | None:
+        """What a policy does, as an instruction in lower case with no full stop, if that is short."""
+        return None
+
+    def findings(self, fit: Fit) -> list[str]:
+        """What the posterior says, in a plain sentence or two."""
+        return []
+
+    def recorded_reward(self, records: Records, decision: Any) -> float | None:
+        """What the recorded behaviour earned in a step, in the problem's own terms and costs."""
+        return None
+
+    def hidden_path(self, fit: Fit) -> pd.DataFrame | None:
+        """The hidden state through time, given all the records."""
+        return None
+
+    def advisor(self, fit: Fit, policy: Policy, decision: Any) -> Advisor:
+        """What follows new records one by one, and says what `policy` does next."""
+        raise InputError(f"The {self.name} model gives no advice from new records.")
+
+    # Written once for all families
+
+    def options(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.name != "priors"}
+
+    def settled(self, records: Records) -> Self:
+        """This family with its open options chosen from `records`, and all its priors filled in."""
+        family = self.choose_options(records)
+        priors = family.default_priors(records)
+        for name, prior in self.priors.items():
+            if name not in priors:
+                raise InputError(f"This {self.name} model has no prior {name!r}. It has {', '.join(priors)}.")
+            priors[name] = prior.within(*family.support(name))
+        return dataclasses.replace(family, priors=priors)
+
+    def prior_variable(
+        self, name: str, data: Mapping[str, Any], dims: str | None = None, **options: Any
+    ) -> Any:
+        """In `build`: the PyMC variable `name` with its prior. `options` go to `Model.register_rv`."""
+        import pymc as pm
+
+        model = pm.modelcontext(None)
+        shape = None if dims is None else (model.dim_lengths[dims],)
+        dist = self.priors[name].dist(data[f"{name}_prior"], shape=shape)
+        return model.register_rv(dist, name, dims=None if dims is None else (dims,), **options)
+
+    def recipe(self, records: Records) -> Recipe:
+        """How the sampler gets this settled family's model: compiled once, and given these data."""
+        data, coords = self.model_data(records)
+        data = data | {f"{name}_prior": prior.numbers for name, prior in self.priors.items()}
+
+        def build() -> pm.Model:
+            import pymc as pm
+
+            with pm.Model(coords=coords) as model:
+                self.build({name: pm.Data(name, values) for name, values in data.items()})
+            return model
+
+        forms = {name: prior.form for name, prior in self.priors.items()}
+        types = {name: (values.dtype.str, values.ndim) for name, values in data.items()}
+        key = json.dumps([type(self).__qualname__, self.graph_options(), forms, types], sort_keys=True)
+        # A user's own class can change with no change of key, so its code is not kept on disk.
+        built_in = type(self).__module__.startswith("bayesmdp.")
+        key = key if built_in else f"{key} {id(type(self))}"
+        return Recipe(key, data, coords, build, starts=self.starts(records), lasting=built_in)
+
+    def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:
+        """Draws from this settled family's posterior. A family with exact draws overrides this."""
+        from bayesmdp.inference.sampling import sample_posterior
+
+        if unknown := sorted(
+            sampler.keys() - {"draws", "tune", "chains", "search", "target_accept", "low_rank"}
+        ):
+            raise InputError(
+                f"The sampler has no setting {unknown[0]!r}. It has draws, tune, chains and search."
+            )
+        return sample_posterior(self.recipe(records), seed=seed, **self.sampler_settings(records) | sampler)
+
+    def model(self, records: Any) -> pm.Model:
+        """The plain PyMC model of `records`."""
+        records = self.read(records)
+        return self.settled(records).recipe(records).build()
+
+    def fit(self, records: Any, *, seed: Seed = None, **sampler: Any) -> Fit:
+        """Sample the posterior. `sampler` takes `draws`, `tune`, `chains` and `search`.
+
+        Raises:
+            SamplingError: If the draws miss the limits on divergences, R-hat or effective size.
+        """
+        from bayesmdp.modelling.fit import Fit
+
+        records, seed = self.read(records), stated_seed(seed)
+        family = self.settled(records)
+        return Fit.from_posterior(family.sample(records, seed, **sampler), family, records, seed)
+
+    def _blocks(self) -> Sequence[Block]:
+        options = ", ".join(f"{k}={v!r}" for k, v in self.options().items() if v is not None)
+        return [f"{type(self).__name__}({options})", *([dict(self.priors)] if self.priors else [])]

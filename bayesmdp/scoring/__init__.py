@@ -1,0 +1,1 @@
+"""What a policy earns: tables, controllers and rules on beliefs."""

@@ -1,0 +1,162 @@
+"""The one exact kernel: carry the chance of each node and state forward, and tally where trips spend their steps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.native.kernels import bare_kernel, inline_kernel
+from bayesmdp.scoring.draw_blocks import add_product, clear_row, from_lanes, lane_zeros, to_lanes
+from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.reach import Reach
+
+# Switches are summed in this many parts, so that an addition need not wait for the one before.
+_PARTS = 4
+
+
+class LaneTables(NamedTuple):
+    """Some draws' probabilities as `[block, row, lane]`. `paid_x` is x times the reward that comes with it."""
+
+    initial: Floats
+    move: Floats
+    see: Floats  # row (view * O + o) * S + s'
+    paid_move: Floats
+    paid_see: Floats
+
+    @classmethod
+    def of(cls, dynamics: Dynamics, *, paid: bool) -> LaneTables:
+        see = dynamics.observation.transpose(0, 1, 3, 2)
+        move = to_lanes(dynamics.chance)
+        tables = cls(to_lanes(dynamics.initial), move, to_lanes(see), move, move)
+        if not paid:
+            return tables
+        return tables._replace(
+            paid_move=scaled(move, dynamics.reward, dynamics.reward_column),
+            paid_see=to_lanes(see * dynamics.observation_reward[..., None]),
+        )
+
+
+def scaled(table: Floats, factors: Floats, column: Ints) -> Floats:
+    """`table[block, row, lane]` with each row multiplied by `factors[draw, column[row]]`."""
+    product = to_lanes(factors).take(column, axis=1, out=lane_zeros(*table.shape[:2]), mode="clip")
+    product *= table
+    return product
+
+
+class Tallies(NamedTuple):
+    """Sums over the steps t, as `[draw, pair]`, of the chance of each state and action times a weight."""
+
+    discounted: Floats  # discount**t
+    visits: Floats  # 1
+    twice_discounted: Floats  # discount**(2 * t)
+    earned: Floats  # discount**t times the return before step t
+    switches: Floats  # [draw, a * A + a']: the expected times that a' follows a
+
+
+def tally(
+    reach: Reach,
+    tables: LaneTables,
+    dynamics: Dynamics,
+    steps: int,
+    last_weight: float = 1.0,
+    spread: bool = False,
+    counts_switches: bool = False,
+) -> Tallies:
+    """Run `steps` steps on the draws in `tables`. `twice_discounted` and `earned` are filled only for `spread`."""
+    problem = dynamics.problem
+    n_blocks, n_pairs = len(tables.initial), problem.n_states * problem.n_actions
+    totals = lane_zeros(n_blocks, 4 * n_pairs + counts_switches * _PARTS * problem.n_actions**2)
+    ones = lane_zeros(1)
+    ones += 1
+    room = lane_zeros(2, 2 * reach.width), lane_zeros(2 * problem.n_states), ones
+    shape = dynamics.first_entry, dynamics.next_state, dynamics.view, *dynamics.observation.shape[2:]
+    moments = spread, spread and bool(dynamics.observation_reward.any())
+    _carry_forward(*reach, *tables, *shape, problem.discount, steps, last_weight, *moments, *room, totals)
+    *sums, switches = np.split(from_lanes(totals, len(dynamics)), n_pairs * np.arange(1, 5), axis=1)
+    return Tallies._make([*sums, switches.reshape(len(dynamics), -1, _PARTS).sum(axis=2)])
+
+
+@inline_kernel
+def _listed(first: Ints, item: int) -> range:
+    # Unsigned indices spare each access a test for counting from the end.
+    return range(np.uint64(first[np.uint64(item)]), np.uint64(first[np.uint64(item + 1)]))
+
+
+@bare_kernel
+def _carry_forward(
+    action: Ints, first_slot: Ints, slot_state: Ints, slot_chance: Floats,
+    first_landing: Ints, landing_state: Ints,
+    first_edge: Ints, edge_observation: Ints, edge_target: Ints, active: Ints,
+    initials: Floats, moves: Floats, sees: Floats, paid_moves: Floats, paid_sees: Floats,
+    first_entry: Ints, next_state: Ints, view: Ints, n_states: int, n_observations: int,
+    discount: float, steps: int, last_weight: float, spread: bool, sights_pay: bool,
+    buffers: Floats, landed: Floats, ones: Floats, all_totals: Floats,
+) -> None:  # fmt: skip
+    """A buffer holds each active slot's chance, and `width` rows on, that chance times the return so far.
+
+    `landed` holds the same two for one node's landings. Both are left all zero for the next block.
+    """
+    width, n_actions, n_pairs = buffers.shape[1] // 2, len(view), n_states * len(view)
+    counts_switches = all_totals.shape[1] > 4 * n_pairs
+    for block in range(len(all_totals)):
+        move, see, paid_move, paid_see = moves[block], sees[block], paid_moves[block], paid_sees[block]
+        totals, weight = all_totals[block], 1.0
+        for start in range(first_slot[active[0, 1]]):
+            add_product(buffers[0], start, initials[block], slot_state[start], ones, 0, slot_chance[start])
+        for step in range(steps):
+            now, then = buffers[step % 2], buffers[1 - step % 2]
+            stage, goes_on = min(step, len(active) - 1), step < steps - 1
+            weight *= 1.0 if goes_on else last_weight
+            offset = first_slot[active[stage, 0]]
+            next_offset = first_slot[active[min(step + 1, len(active) - 1), 0]]
+            for node in range(active[stage, 0], active[stage, 1]):
+                act = action[node]
+                for slot in _listed(first_slot, node):
+                    held, pair = np.int64(slot) - offset, slot_state[slot] * n_actions + act
+                    add_product(totals, pair, now, held, ones, 0, weight)
+                    if spread:
+                        add_product(totals, 2 * n_pairs + pair, now, held, ones, 0, weight * weight)
+                        add_product(totals, 3 * n_pairs + pair, now, width + held, ones, 0, weight)
+                    add_product(totals, n_pairs + pair, now, held, ones, 0, 1.0)
+                    if goes_on:
+                        for entry in _listed(first_entry, pair):
+                            state = next_state[entry]
+                            add_product(landed, state, now, held, move, entry, 1.0)
+                            if spread:
+                                add_product(landed, n_states + state, now, width + held, move, entry, 1.0)
+                                add_product(landed, n_states + state, now, held, paid_move, entry, weight)
+                    clear_row(now, held)
+                    if spread:
+                        clear_row(now, width + held)
+                if not goes_on:
+                    continue
+                for edge in _listed(first_edge, node):
+                    target = edge_target[edge]
+                    seen = (view[act] * n_observations + edge_observation[edge]) * n_states
+                    switch = 4 * n_pairs + (act * n_actions + action[target]) * _PARTS
+                    for slot in _listed(first_slot, target):
+                        held, state = np.int64(slot) - next_offset, slot_state[slot]
+                        chance = slot_chance[slot]
+                        add_product(then, held, landed, state, see, seen + state, chance)
+                        if spread:
+                            add_product(
+                                then, width + held, landed, n_states + state, see, seen + state, chance
+                            )
+                        if sights_pay:
+                            add_product(
+                                then, width + held, landed, state, paid_see, seen + state, chance * weight
+                            )
+                        if counts_switches:
+                            add_product(
+                                totals,
+                                switch + (held & (_PARTS - 1)),
+                                landed,
+                                state,
+                                see,
+                                seen + state,
+                                chance,
+                            )
+                for landing in _listed(first_landing, node):
+                    clear_row(landed, landing_state[landing])
+                    clear_row(landed, n_states + landing_state[landing])
+            weight *= discount

@@ -1,0 +1,73 @@
+"""Where a policy spends its time in an MDP."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import reduce
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from bayesmdp.core.arrays import Floats
+from bayesmdp.core.errors import InputError
+from bayesmdp.policies.table import TablePolicy, as_table_policy
+from bayesmdp.problems.tables import Tables
+from bayesmdp.scoring.table.chain import Chain, within_precision
+from bayesmdp.scoring.table.criteria import checked_criterion
+from bayesmdp.scoring.table.kernels import advance
+from bayesmdp.scoring.table.linear import LinearSystem, identity_minus
+from bayesmdp.scoring.table.value import last_steps
+
+
+def stationary_distribution(policy: Any, problem: Tables) -> Floats:
+    """`[s]`, after any draw axis: the long-run share of steps that `policy` spends in each state.
+
+    It exists for periodic chains too. Where there are several closed classes, each is weighted by the
+    chance of reaching it from `problem.initial`.
+    """
+    checked_criterion(problem, None, None, None)
+    policy = as_table_policy(policy, problem)
+    if policy.horizon is not None:
+        raise InputError("A policy for a finite horizon has no long run. Use occupancy.")
+    with within_precision():
+        shares = Chain.under(policy.probabilities, problem).long_run(problem.initial.ravel())
+    return shares.reshape(problem.initial.shape)
+
+
+def occupancy(policy: Any, problem: Tables, *, horizon: int | None = None) -> Floats:
+    """`[s]`, after any draw axis: the expected discounted number of steps that start in each state.
+
+    Trips start from `problem.initial`, so the occupancy times the policy's rewards is its value. With
+    discount 1 and no horizon, a terminal state counts once, and any other state that recurs forever is `inf`.
+    """
+    policy = as_table_policy(policy, problem)
+    horizon = policy.horizon if horizon is None else horizon
+    criterion = checked_criterion(problem, None, horizon, None)
+    if horizon is not None:
+        return reduce(np.add, step_distributions(_weights_by_step(policy, horizon), problem)).reshape(
+            problem.initial.shape
+        )
+    chain, here = Chain.under(policy.probabilities, problem), problem.initial.ravel()
+    with within_precision():
+        if criterion == "discounted":
+            visits = LinearSystem(identity_minus(chain.moves, problem.discount)).solve(here, transposed=True)
+        else:
+            ending = chain.long_run(here)
+            stops = (chain.moves.diagonal() == 1) & (chain.reward == 0)
+            visits = chain.transient_visits(here) + np.where(stops | (ending == 0), ending, np.inf)
+    return np.maximum(visits, 0).reshape(problem.initial.shape)
+
+
+def step_distributions(weights: Iterable[Floats], problem: Tables) -> Iterator[Floats]:
+    """`[draw, s]` for each step's `weights[s, a]`: the discounted chance that the step starts in each state."""
+    here = problem.initial.reshape(-1, problem.n_states).copy()
+    for chances in weights:
+        yield here
+        before, here = here, np.zeros_like(here)
+        advance(problem.rows, problem.discount * chances, before, here)
+
+
+def _weights_by_step(policy: TablePolicy, horizon: int) -> Iterable[Floats]:
+    if policy.horizon is None:
+        return repeat(policy.probabilities, horizon)
+    return (replace(policy, table=actions).probabilities for actions in last_steps(policy, horizon))

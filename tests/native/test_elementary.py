@@ -11,13 +11,13 @@ load_four = loader(4)
 def each_way(function):
     @numba.njit
     def run(values):
-        singly, in_lanes = np.empty((2, len(values))), np.empty((2, len(values)))
+        singly, by_fours = np.empty((2, len(values))), np.empty((2, len(values)))
         for at in range(len(values)):
             singly[0, at], singly[1, at] = function(values[at])
         for at in range(0, len(values), 4):
             for part, result in enumerate(function(load_four(values, at))):
-                store(in_lanes[part], at, result)
-        return singly, in_lanes
+                store(by_fours[part], at, result)
+        return singly, by_fours
 
     return run
 

@@ -1,0 +1,62 @@
+"""Hashes of the source that code is compiled from. Each is None if a file was edited while this process ran,
+since the process may then hold either version."""
+
+import re
+import time
+from collections.abc import Iterable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+
+_STARTED = time.time()
+# A parser would take longer than loading the kernels does. A test holds that it would find the same.
+_IMPORT = re.compile(rb"^(?:from|import) bayesmdp\b([\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+# It decides where code is kept, and not what the code is.
+_BOOKKEEPING = PACKAGE / "native" / "kernel_cache.py"
+
+
+def module_digest(file: str) -> str | None:
+    """Of a module, and of all that importing it imports from the package."""
+    try:
+        return _digest(imported_files(Path(file).resolve()))
+    except OSError:
+        return None
+
+
+def package_digest() -> str | None:
+    return _digest(sorted(PACKAGE.rglob("*.py")))
+
+
+@cache
+def imported_files(file: Path) -> list[Path]:
+    files = [file]
+    for known in files:
+        files += [new for new in _imports(known) if new not in files and new != _BOOKKEEPING]
+    return files
+
+
+@cache
+def _imports(file: Path) -> list[Path]:
+    files = set()
+    for module, names in _IMPORT.findall(file.read_bytes()):
+        path = PACKAGE.joinpath(*module.decode().split("."))
+        members = [path / name for name in re.findall(r"\w+", names.decode())] if path.is_dir() else []
+        for found in [path, *members]:
+            files.add(found / "__init__.py" if found.is_dir() else found.with_suffix(".py"))
+    return sorted(filter(Path.is_file, files))
+
+
+def _digest(files: Iterable[Path]) -> str | None:
+    digest = sha256()
+    for file in files:
+        digest.update(_file_digest(file))
+        if file.stat().st_ctime > _STARTED:
+            return None
+    return digest.hexdigest()
+
+
+@cache
+def _file_digest(file: Path) -> bytes:
+    return sha256(file.read_bytes()).digest()

@@ -4,13 +4,10 @@ Kernels release the GIL and run in a plain thread pool. Numba's own `parallel=Tr
 several times slower, and its fallback threading layer aborts when two Python threads call it at once.
 """
 
-import ctypes
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 
@@ -24,32 +21,13 @@ def thread_count() -> int:
     """The usable cores, or `NUMBA_NUM_THREADS` where that is set. Asking Numba would mean importing it."""
     if (stated := os.environ.get("NUMBA_NUM_THREADS", "")).isdigit():
         return max(int(stated), 1)
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-class _Pool(ThreadPoolExecutor):
-    """Threads that keep off the caller's core, where Linux would often wake them to wait their turn."""
-
-    def __init__(self) -> None:
-        self._started: list[int] = []
-        self._placed_for: tuple[int, int] | None = None
-        self._own_core = ctypes.CDLL(None).sched_getcpu if sys.platform == "linux" else None
-        super().__init__(
-            max(thread_count() - 1, 1), _THREAD_NAME, lambda: self._started.append(threading.get_native_id())
-        )
-
-    def make_room(self) -> None:
-        if self._own_core and self._placed_for != (placing := (self._own_core(), len(self._started))):
-            self._placed_for = placing
-            with suppress(OSError):
-                for thread in self._started:
-                    os.sched_setaffinity(thread, os.sched_getaffinity(0) - {placing[0]})
+    return os.process_cpu_count() or 1
 
 
 @cache
-def _pool(process_id: int) -> _Pool:
+def _pool(process_id: int) -> ThreadPoolExecutor:
     # Keyed by process, since a forked child inherits the pool without its threads.
-    return _Pool()
+    return ThreadPoolExecutor(max(thread_count() - 1, 1), _THREAD_NAME)
 
 
 def in_threads[T](work: Callable[[int, int], T], count: int, *, grain: int = 1) -> list[T]:
@@ -62,7 +40,6 @@ def in_threads[T](work: Callable[[int, int], T], count: int, *, grain: int = 1) 
         return [work(0, count)]
     first, *others = pairwise(count * part // parts for part in range(parts + 1))
     pool = _pool(os.getpid())
-    pool.make_room()
     futures = [pool.submit(work, *part) for part in others]
     try:
         results = [work(*first)]

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 from bayesmdp.cli import options
 from bayesmdp.cli.options import (
     NO_COSTS,
-    PLAIN_READING,
     Costs,
-    Reading,
     executor_at,
     texts_by_name,
     values_by_name,
 )
 from bayesmdp.cli.output import print_blocks, print_json, warn
+from bayesmdp.cli.reading import PLAIN_READING, Reading
 from bayesmdp.core.errors import InputError
 
 if TYPE_CHECKING:

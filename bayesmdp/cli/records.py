@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from bayesmdp.cli import options
-from bayesmdp.cli.options import PLAIN_READING, Reading, check_new_file, values_by_name
+from bayesmdp.cli.options import check_new_file, values_by_name
 from bayesmdp.cli.output import print_blocks, print_json, warn
+from bayesmdp.cli.reading import PLAIN_READING, Reading
 
 
 def inspect(

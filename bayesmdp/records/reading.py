@@ -1,6 +1,7 @@
 """A table becomes checked records."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def read_records(
     table = in_sequence(values | _read_covariates(cells, roles, values), cells.frame.index)
     _check_sequence(cells, table, roles)
     reading = cells.account({role: roles[role] for role in table if role in roles})
-    return Records(table.reset_index(drop=True), cells.name, reading)
+    return Records(table.reset_index(drop=True), Path(cells.name).name, reading)
 
 
 def _read_places(sheet: Sheet, roles: dict[str, str], dayfirst: bool | None) -> dict[str, Any]:

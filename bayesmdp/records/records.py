@@ -1,9 +1,11 @@
 """Checked records of where and when someone fished, and what they caught."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,8 +14,9 @@ from numpy.typing import ArrayLike
 
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.display import Block, Displayed, counted, in_words
-from bayesmdp.records.cells import is_text
+from bayesmdp.records.cells import as_text_cells, is_text
 from bayesmdp.records.columns import INDEX, ROLES
+from bayesmdp.records.labels import in_natural_order
 from bayesmdp.records.sequence import in_sequence
 from bayesmdp.records.writing import write_csv
 
@@ -36,6 +39,7 @@ class Records(Displayed):
     table: pd.DataFrame
     source: str = "The table"
     reading: Mapping[str, Any] = field(default_factory=dict)
+    named_indices: Sequence[str] = ()
 
     @classmethod
     def from_table(cls, table: pd.DataFrame | Mapping[str, Any]) -> Records:
@@ -64,6 +68,30 @@ class Records(Displayed):
     def covariates(self) -> list[str]:
         return [name for name in self.table if name not in ROLES]
 
+    @property
+    def subjects(self) -> list[str]:
+        return self.labels("subject").cat.categories.tolist() if "subject" in self.table else []
+
+    @property
+    def conditions(self) -> list[str]:
+        return self.labels("condition").cat.categories.tolist() if "condition" in self.table else []
+
+    def labels(self, column: str) -> pd.Series:
+        """A column as Categorical names in natural order. If the records lack it, every row is called "all"."""
+        cells = self.table.get(column, pd.Series("all", self.table.index))
+        return in_natural_order(as_text_cells(cells))
+
+    @property
+    def is_yearly(self) -> bool:
+        """Whether there is one row a year, as for a stock."""
+        return "year" in self.table and "date" not in self.table and self.table["year"].is_unique
+
+    @property
+    def indices(self) -> list[str]:
+        """The columns that hold a stock's abundance indices, less those that are wholly blank."""
+        names = [n for n in self.table if n in self.named_indices or re.fullmatch(r"index_?\d*", n)]
+        return [name for name in names if "year" in self.table and self.table[name].notna().any()]
+
     @cached_property
     def usable(self) -> pd.DataFrame:
         """The rows that a fit uses: those with a catch and, where effort is recorded, some effort."""
@@ -72,7 +100,7 @@ class Records(Displayed):
 
     def subset(self, mask: ArrayLike) -> Records:
         """The rows where `mask` is true. Steps keep their numbers, and sites their order."""
-        return Records(self.table[np.asarray(mask, bool)].reset_index(drop=True), self.source)
+        return replace(self, table=self.table[np.asarray(mask, bool)].reset_index(drop=True), reading={})
 
     def with_columns(self, **columns: ArrayLike) -> Records:
         """A copy with whole columns added or replaced."""
@@ -133,6 +161,7 @@ class Records(Displayed):
             values = column.to_numpy() if names is None else column.array.codes
             arrays[f"column_{place}"] = ("row", values.view(np.int64) if values.dtype.kind == "M" else values)
         about = {"columns": columns, "source": self.source, "reading": dict(self.reading)}
+        about["indices"] = list(self.named_indices)
         return xr.Dataset(arrays, attrs={"about": json.dumps(about)})
 
     @classmethod
@@ -145,7 +174,9 @@ class Records(Displayed):
                 if names is None
                 else pd.Categorical.from_codes(values, pd.Index(names, dtype=str))
             )
-        return cls(pd.DataFrame(table), about["source"], about["reading"])
+        # Fits of format 1 hold the file's whole path, from any system.
+        source = PureWindowsPath(about["source"]).name
+        return cls(pd.DataFrame(table), source, about["reading"], tuple(about.get("indices", ())))
 
     def _unused(self) -> dict[str, np.ndarray]:
         blank = np.isnan(self.table["catch"].to_numpy())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmdp.core.arrays import Ints
-from bayesmdp.records.cells import as_text_cells
+from bayesmdp.records.cells import as_text_cells, cell_text
 from bayesmdp.records.labels import in_natural_order, reordered
 
 # The first of these that the records have tells their time.
@@ -21,7 +21,9 @@ def in_sequence(columns: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
     time = next(iter(clocks.values()), None)
     if time is None and "year" in given:
         time = _whole_units(given["year"])
-    trip = _ordered_trips(_labelled(given, "trip", "1"), clocks.get("date"), time is not None)
+    if "subject" in given:
+        given["subject"] = in_natural_order(as_text_cells(given["subject"]))
+    trip = _ordered_trips(_trips(given), clocks.get("date"), time is not None)
     table = pd.DataFrame(
         {"trip": trip, "step": 0 if time is None else time, "site": _labelled(given, "site", "site")}
         | {"catch": given["catch"].astype(float)}
@@ -40,6 +42,27 @@ def in_sequence(columns: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
     starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))[: len(table)]
     table["step"] = steps - np.repeat(steps[starts], np.diff(starts, append=len(table)))
     return table
+
+
+def _trips(given: pd.DataFrame) -> pd.Series:
+    """A trip never spans two subjects, nor two conditions in which a subject's steps start again."""
+    if "subject" not in given:
+        return _labelled(given, "trip", "1")
+    parts = ["trip"] if "trip" in given else ["subject"]
+    if _spans(given, parts, "subject"):
+        parts.insert(0, "subject")
+    if {"step", "condition"} <= {*given} and _spans(given, [*parts, "step"], "condition"):
+        parts.append("condition")
+    if len(parts) == 1:
+        return as_text_cells(given[parts[0]])
+    codes = given.groupby(parts, observed=True, sort=False, dropna=False).ngroup().to_numpy()
+    firsts = given[parts].iloc[np.unique(codes, return_index=True)[1]]
+    names = pd.Index(["/".join(map(cell_text, row)) for row in firsts.itertuples(index=False)])
+    return pd.Series(pd.Categorical(names)[codes], given.index)
+
+
+def _spans(given: pd.DataFrame, keys: list[str], column: str) -> bool:
+    return bool((given.groupby(keys, observed=True)[column].nunique() > 1).any())
 
 
 def _order(codes: Ints, time: Ints | None) -> Ints:

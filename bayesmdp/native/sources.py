@@ -2,11 +2,13 @@
 since the process may then hold either version."""
 
 import re
+import sys
 import time
 from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -23,6 +25,14 @@ def module_digest(file: str) -> str | None:
         return _digest(imported_files(Path(file).resolve()))
     except OSError:
         return None
+
+
+def function_identity(function: Any) -> tuple[str, str] | None:
+    """What tells a function or class of this package from any other. None for a closure, or anyone else's."""
+    if not function.__module__.startswith("bayesmdp.") or "<" in function.__qualname__:
+        return None
+    digest = module_digest(str(sys.modules[function.__module__].__file__))
+    return (function.__qualname__, digest) if digest else None
 
 
 def package_digest() -> str | None:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayesmdp.advice.break_even import break_even
-from bayesmdp.advice.recommendation import MEAN_PLAN, OPTIMAL, Recommendation
 from bayesmdp.checks import hidden_state, priors
 from bayesmdp.core.display import in_words, show
+from bayesmdp.modelling.recommendation import MEAN_PLAN, OPTIMAL, Recommendation
 
 if TYPE_CHECKING:
     from bayesmdp.evaluation.compare import Comparison

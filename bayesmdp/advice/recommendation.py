@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,61 +14,31 @@ from bayesmdp.evaluation.scores import score_policies
 from bayesmdp.modelling.decision import Decision
 from bayesmdp.modelling.family import Parameters
 from bayesmdp.modelling.fit import Fit
+from bayesmdp.modelling.recommendation import MEAN_PLAN, OPTIMAL, Recommendation
 from bayesmdp.planning.solve import solve
 from bayesmdp.policies.binding import bound_policy
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Ensemble
 
-OPTIMAL = "optimal"
-MEAN_PLAN = "plan for the mean"
 # With no hidden state to follow, the first rule is given up only for an action that is this surely better.
 _SURE = 0.95
 _AS_NEAR = 1.02
 _TOLERANCE = 1e-4
 
 
-@dataclass(frozen=True)
-class Recommendation:
-    """Policies that were chosen on half of the draws.
-
-    Attributes:
-        policies: By name. Gains are measured from the first.
-        name: The one to follow.
-        gap: How far the solver's policy may fall short of the best that it sought.
-        held_out: Draws that had no part in the choice, to score the policies on.
-        keeps_limits: False if no policy keeps the decision's limits, and this one only comes nearest.
-    """
-
-    policies: Mapping[str, Policy]
-    name: str
-    gap: float
-    held_out: Parameters
-    keeps_limits: bool
-
-    @property
-    def policy(self) -> Policy:
-        return self.policies[self.name]
-
-
 def recommend(
     fit: Fit, decision: Decision, *, seed: int, policies: Mapping[str, Policy | str] | None = None
 ) -> Recommendation:
     """Plan for the posterior, and set the plan beside the family's rules and the user's own `policies`."""
-    planning, held_out = _halves(fit, seed)
-    ensemble = fit.family.ensemble(fit, planning, decision)
-    mean, horizon = ensemble.mean(), decision.planning_horizon
-    own = {str(k): bound_policy(fit.policy(given, decision), mean) for k, given in (policies or {}).items()}
-    rules = fit.family.rules(fit, ensemble, decision)
-    if taken := sorted(own.keys() & {*rules, MEAN_PLAN, OPTIMAL}):
-        raise InputError(f"The comparison already has a policy called {taken[0]!r}. Give yours another name.")
-
-    # The gap is reported with the value of information, and every policy is scored by what it really earns.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        solution: Any = solve(ensemble, horizon=horizon, tol=tolerance(ensemble, horizon), seed=seed)
-        mean_plan = getattr(solution, "mean_plan", None) or solve(mean, horizon=horizon)
-    candidates = {**rules, **own, MEAN_PLAN: mean_plan.policy, OPTIMAL: solution.policy}
-    candidates = {name: policy.bind(mean) for name, policy in candidates.items()}
+    task = fit.task
+    own = {str(name): fit.named_policy(policy, decision) for name, policy in (policies or {}).items()}
+    if (recommendation := task.recommendation(fit, decision, own, seed)) is not None:
+        return recommendation
+    planning, held_out = halves(fit, seed)
+    ensemble = task.ensemble(fit, planning, decision)
+    solved, gap = plans(ensemble, decision.planning_horizon, seed)
+    candidates = together(ensemble, task.rules(fit, ensemble, decision), own, solved)
 
     name, keeps_limits = OPTIMAL, True
     if not shows_hidden_state(fit):
@@ -77,7 +46,27 @@ def recommend(
         candidates.setdefault(name, policy)
     elif decision.limits():
         name, keeps_limits = _best_within_limits(candidates, ensemble, decision, seed)
-    return Recommendation(candidates, name, solution.upper - solution.lower, held_out, keeps_limits)
+    comparison = compare(candidates, task.ensemble(fit, held_out, decision), decision.horizon, seed=seed)
+    return Recommendation(comparison, name, held_out, gap, keeps_limits)
+
+
+def plans(ensemble: Ensemble, horizon: int | None, seed: int) -> tuple[dict[str, Policy], float]:
+    """The plans for the mean and for the whole posterior, by name, and the gap that the solver left."""
+    # The gap is reported with the value of information, and every policy is scored by what it really earns.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        solution: Any = solve(ensemble, horizon=horizon, tol=tolerance(ensemble, horizon), seed=seed)
+        mean_plan = getattr(solution, "mean_plan", None) or solve(ensemble.mean(), horizon=horizon)
+    return {MEAN_PLAN: mean_plan.policy, OPTIMAL: solution.policy}, solution.upper - solution.lower
+
+
+def together(
+    ensemble: Ensemble, rules: Mapping[str, Policy], own: Mapping[str, Policy], solved: Mapping[str, Policy]
+) -> dict[str, Policy]:
+    """All the candidates, ready to act."""
+    if taken := sorted(own.keys() & {*rules, *solved}):
+        raise InputError(f"The comparison already has a policy called {taken[0]!r}. Give yours another name.")
+    mean = ensemble.mean()
+    return {name: bound_policy(policy, mean) for name, policy in {**rules, **own, **solved}.items()}
 
 
 def tolerance(ensemble: Ensemble, horizon: int | None) -> float | None:
@@ -94,10 +83,11 @@ def habits(ensemble: Ensemble) -> dict[str, Policy]:
     return {f"always {name}": Controller(np.array([a]), successor) for a, name in enumerate(ensemble.actions)}
 
 
-def _halves(fit: Fit, seed: int) -> list[Parameters]:
+def halves(fit: Fit, seed: int) -> list[Parameters]:
+    """Draws to choose policies on, and others to score them on."""
     parameters = fit.parameters()
-    halves = np.array_split(generator(seed).permutation(fit.n_draws), 2)
-    return [{k: v[half[: fit.family.ensemble_draws]] for k, v in parameters.items()} for half in halves]
+    parts = np.array_split(generator(seed).permutation(fit.n_draws), 2)
+    return [{k: v[half[: fit.task.ensemble_draws]] for k, v in parameters.items()} for half in parts]
 
 
 def _best_habit(

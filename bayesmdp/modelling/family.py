@@ -1,36 +1,33 @@
-"""What a family must say about its model, and what it gets in return."""
+"""A family: a model of records, bundled with its task, forecaster and narrator."""
 
 import dataclasses
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import Block, Displayed
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.seeds import Seed, stated_seed
-from bayesmdp.modelling.decision import Decision
+from bayesmdp.inference.posterior import Posterior
+from bayesmdp.modelling.check import Check
+from bayesmdp.modelling.fit import Fit
+from bayesmdp.modelling.fit import Parameters as Parameters
+from bayesmdp.modelling.forecaster import Forecaster
+from bayesmdp.modelling.narrator import Narrator
 from bayesmdp.modelling.priors import Prior, as_priors
+from bayesmdp.modelling.rivals import Rivals
+from bayesmdp.modelling.task import Task
 from bayesmdp.native.recipe import Recipe
+from bayesmdp.records.reading import read_records
+from bayesmdp.records.records import Records
 
 if TYPE_CHECKING:
-    import pandas as pd
     import pymc as pm
-
-    from bayesmdp.inference.sampling import Posterior
-    from bayesmdp.modelling.advisor import Advisor
-    from bayesmdp.modelling.check import Check
-    from bayesmdp.modelling.fit import Fit
-    from bayesmdp.policies.policy import Policy
-    from bayesmdp.problems import Ensemble
-    from bayesmdp.records.records import Records
-
-# Values by name. Each array's first axis is the draw.
-type Parameters = Mapping[str, Floats]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -40,36 +37,52 @@ class Family(Displayed, ABC):
     A subclass is a frozen dataclass whose fields are its options, as plain JSON values. An option left at
     None is chosen from the records by `choose_options`. The other hooks are called on the settled family.
 
+    The model is written here. The hooks of a `Task`, a `Forecaster` and a `Narrator` are either further methods of
+    the subclass, or classes of their own.
+
     Attributes:
         priors: Replacements for default priors, by parameter name.
     """
 
     name: ClassVar[str]
-    decision_type: ClassVar[type[Decision]]
+    task_type: ClassVar[type[Task[Any]]] = Task
+    narrator_type: ClassVar[type[Narrator[Any]]] = Narrator
+    forecaster_type: ClassVar[type[Forecaster] | None] = None
     # A subclass of `Records`, for rows that are not catches.
     records_type: ClassVar[type[Records] | None] = None
     # Variables that the table of estimates leaves out, such as one value for each year.
     latent: ClassVar[tuple[str, ...]] = ()
-    # How many draws an ensemble holds by default.
-    ensemble_draws: ClassVar[int] = 1000
-    # How many of them `analyze` solves one by one, for the value of perfect information.
-    information_draws: ClassVar[int] = 256
-    # What each parameter is, in a few plain words.
-    meanings: ClassVar[Mapping[str, str]] = {}
-    # The report's figures by caption: the name of one of `bm.plots`, or your own `plot(fit, ax=ax)`.
-    figures: ClassVar[Mapping[str, str | Callable[..., Any]]] = {}
 
     priors: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "priors", as_priors(self.priors))
 
+    # The parts
+
+    @property
+    def task(self) -> Task[Any]:
+        return self.task_type(self)
+
+    @property
+    def narrator(self) -> Narrator[Any]:
+        return self.narrator_type(self)
+
+    @property
+    def forecaster(self) -> Forecaster | None:
+        return None if self.forecaster_type is None else self.forecaster_type(self)
+
+    def __getattr__(self, name: str) -> Any:
+        """A hook is found on the family, whichever part holds it."""
+        for kind in (self.task_type, self.narrator_type, self.forecaster_type or Forecaster):
+            if name in kind.hooks() and not hasattr(type(self), name):
+                return getattr(kind(self), name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
     # The model
 
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Records:
         """The records in a file or DataFrame. The arguments are those of `read_records`."""
-        from bayesmdp.records.reading import read_records
-
         return read_records(source, columns, **reading)
 
     def choose_options(self, records: Records) -> Self:
@@ -121,55 +134,19 @@ class Family(Displayed, ABC):
         catch = records.usable["catch"]
         return {"mean catch": catch.mean(), "share of blanks": (catch == 0).mean()}
 
-    def choices(self, records: Records) -> list[str]:
-        """Sentences that say which model was fitted, and what was chosen for the user."""
-        return []
-
     def checks(self, fit: Fit, *, thorough: bool, seed: Seed, executor: Any = None) -> list[Check]:
         """Checks of this family's own, which `analyze` runs beside the general ones."""
         return []
 
-    # The decision
-
-    def settled_decision(self, decision: Any, records: Records) -> Decision:
-        """`decision` with the settings that it left open chosen from the records."""
-        return decision
-
-    @abstractmethod
-    def problems(self, parameters: Parameters, records: Records, decision: Any) -> Ensemble:
-        """A problem for each draw."""
-
-    def ensemble(self, fit: Fit, parameters: Parameters, decision: Any) -> Ensemble:
-        """`problems` for some of a fit's draws. Override it where the whole fit must shape them, as with a grid."""
-        return self.problems(parameters, fit.records, decision)
-
-    @abstractmethod
-    def rules(self, fit: Fit, ensemble: Ensemble, decision: Any) -> dict[str, Policy]:
-        """The usual policies by name, tuned on `ensemble` alone. Gains are measured from the first."""
-
-    def rule(self, text: str, fit: Fit, decision: Any) -> Policy:
-        """The policy that a study file or the command line names, such as `"Threshold(0.3)"`."""
-        raise InputError(f"The {self.name} model has no rule {text!r}.")
-
-    def in_words(self, policy: Policy, fit: Fit, decision: Any) -> str | None:
-        """What a policy does, as an instruction in lower case with no full stop, if that is short."""
+    def rivals(self, records: Records, *, seed: int, executor: Executor | None = None) -> Rivals | None:
+        """The models that the options left open allow, ranked cheaply. `analyze` samples the chosen one."""
         return None
 
-    def findings(self, fit: Fit) -> list[str]:
-        """What the posterior says, in a plain sentence or two."""
-        return []
-
-    def recorded_reward(self, records: Records, decision: Any) -> float | None:
-        """What the recorded behaviour earned in a step, in the problem's own terms and costs."""
-        return None
-
-    def hidden_path(self, fit: Fit) -> pd.DataFrame | None:
-        """The hidden state through time, given all the records."""
-        return None
-
-    def advisor(self, fit: Fit, policy: Policy, decision: Any) -> Advisor:
-        """What follows new records one by one, and says what `policy` does next."""
-        raise InputError(f"The {self.name} model gives no advice from new records.")
+    def fit_for_advice(
+        self, records: Records, *, seed: int, executor: Executor | None = None, **sampler: Any
+    ) -> Fit:
+        """The fit that `analyze` advises from, where that takes more than `fit`, such as several scenarios."""
+        return self.fit(records, seed=seed, **sampler)
 
     # Written once for all families
 
@@ -240,8 +217,6 @@ class Family(Displayed, ABC):
         Raises:
             SamplingError: If the draws miss the limits on divergences, R-hat or effective size.
         """
-        from bayesmdp.modelling.fit import Fit
-
         records, seed = self.read(records), stated_seed(seed)
         family = self.settled(records)
         return Fit.from_posterior(family.sample(records, seed, **sampler), family, records, seed)

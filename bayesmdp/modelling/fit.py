@@ -3,28 +3,27 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from bayesmdp.core.arrays import DEFAULT_PROB, Floats, interval
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.display import Block, Displayed, counted
 from bayesmdp.core.draws import labelled_scalars, posterior_draws
 from bayesmdp.core.errors import InputError
+from bayesmdp.inference.posterior import Posterior
+from bayesmdp.modelling.advisor import Advisor
 from bayesmdp.modelling.check import Check
 from bayesmdp.modelling.decision import Decision
-from bayesmdp.modelling.family import Family, Parameters
+from bayesmdp.policies.policy import Policy
+from bayesmdp.problems import Ensemble
+from bayesmdp.records.records import Records
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from bayesmdp.inference.sampling import Posterior
-    from bayesmdp.modelling.advisor import Advisor
-    from bayesmdp.policies.policy import Policy
-    from bayesmdp.problems import Ensemble
-    from bayesmdp.records.records import Records
+# Values by name. Each array's first axis is the draw.
+type Parameters = Mapping[str, Floats]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,9 +39,11 @@ class Fit(Displayed):
         seed: The seed that repeats the fit.
         checks: The model checks, once `analyze` has run them.
         settings: The costs and horizon that `analyze` was given, which later decisions keep unless told otherwise.
+        asked: The family as `analyze` was given it, if `family` was then chosen among its rivals.
+        own_task: The task for a user's own `problem=`, in place of the family's. It is not saved.
     """
 
-    family: Family
+    family: Any  # A `Family`, which lies above this module since it makes fits.
     records: Records
     idata: xr.DataTree
     diagnosis: Mapping[str, Any]
@@ -50,10 +51,16 @@ class Fit(Displayed):
     seed: int
     checks: tuple[Check, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+    asked: Any = None
+    own_task: Any = None
 
     @classmethod
-    def from_posterior(cls, posterior: Posterior, family: Family, records: Records, seed: int) -> Fit:
+    def from_posterior(cls, posterior: Posterior, family: Any, records: Records, seed: int) -> Fit:
         return cls(family, records, posterior.idata, posterior.diagnosis, posterior.peaks, seed)
+
+    @property
+    def task(self) -> Any:
+        return self.own_task or self.family.task
 
     @property
     def n_draws(self) -> int:
@@ -89,13 +96,13 @@ class Fit(Displayed):
 
     def decision(self, **settings: Any) -> Decision:
         """The family's costs, discount and horizon, with `settings` in place of their defaults."""
-        decision = self.family.decision_type.from_settings({**self.settings, **settings})
-        return self.family.settled_decision(decision, self.records)
+        decision = self.task.decision_type.from_settings({**self.settings, **settings})
+        return self.task.settled_decision(decision, self.records)
 
     def ensemble(self, draws: int | None = None, **settings: Any) -> Ensemble:
         """A problem for each of `draws` evenly spaced draws. `settings` are the costs and the discount."""
-        parameters = self.parameters(self.family.ensemble_draws if draws is None else draws)
-        return self.family.ensemble(self, parameters, self.decision(**settings))
+        parameters = self.parameters(self.task.ensemble_draws if draws is None else draws)
+        return self.task.ensemble(self, parameters, self.decision(**settings))
 
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Records:
         """New records, under the headers of the fitted file or else under the usual ones."""
@@ -115,9 +122,13 @@ class Fit(Displayed):
                 return check
         raise InputError(f"This fit has no check {name!r}. Run `bm.check(fit)` to check it.")
 
-    def policy(self, given: Policy | str, decision: Decision) -> Policy:
+    def policy(self, subject: str | None = None, *, condition: str | None = None) -> Policy:
+        """For a fit of `Choices`: what the group or one subject does, as a policy that `compare` can score."""
+        return self.task.behaviour(self, subject, condition)
+
+    def named_policy(self, policy: Policy | str, decision: Decision) -> Policy:
         """The policy that a text such as `"Threshold(0.3)"` names. A policy stands for itself."""
-        return self.family.rule(given, self, decision) if isinstance(given, str) else given
+        return self.task.rule(policy, self, decision) if isinstance(policy, str) else policy
 
     def advisor(self, policy: Policy | str | None = None, **settings: Any) -> Advisor:
         """What follows new records cast by cast. By default it acts by the policy that `analyze` recommends."""
@@ -128,7 +139,7 @@ class Fit(Displayed):
         if policy is None:
             checked = self if self.checks else replace(self, checks=check(self, seed=self.seed))
             policy = recommend(checked, decision, seed=self.seed).policy
-        return self.family.advisor(self, self.policy(policy, decision), decision)
+        return self.task.advisor(self, self.named_policy(policy, decision), decision)
 
     def save(self, path: PathLike) -> None:
         """Write one netCDF file, which `load_fit` and plain ArviZ both open."""
@@ -144,4 +155,4 @@ class Fit(Displayed):
         )
 
     def _blocks(self) -> Sequence[Block]:
-        return [self.heading, *self.family.choices(self.records), self.summary()]
+        return [self.heading, *self.family.narrator.choices(self.records), self.summary()]

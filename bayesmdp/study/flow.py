@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, cast
 
 from bayesmdp.advice.conclusion import Conclusion
-from bayesmdp.advice.recommendation import OPTIMAL, Recommendation, recommend, tolerance
+from bayesmdp.advice.recommendation import recommend, tolerance
 from bayesmdp.checks import hidden_state, priors
 from bayesmdp.checks.suite import check
 from bayesmdp.core.atomic import PathLike
@@ -16,12 +16,12 @@ from bayesmdp.core.display import show
 from bayesmdp.core.errors import ConvergenceWarning, InputError, SamplingError
 from bayesmdp.core.parallel import run_jobs
 from bayesmdp.core.seeds import Seed, stated_seed
-from bayesmdp.evaluation.compare import compare
 from bayesmdp.evaluation.comparison import Comparison
 from bayesmdp.evaluation.information import Information, value_of_information
 from bayesmdp.modelling.decision import Decision
 from bayesmdp.modelling.family import Family
 from bayesmdp.modelling.fit import Fit
+from bayesmdp.modelling.recommendation import OPTIMAL, Recommendation
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Ensemble
 from bayesmdp.study.analysis import Analysis
@@ -110,7 +110,7 @@ def _fitted(source: Any, family: Family | None, study: Study, seed: int) -> Fit:
     family = family or study.family_for(records)
     family.decision_type.from_settings(study.decision)  # A mistyped cost is refused before the wait.
     try:
-        return family.fit(records, seed=seed, **study.sampler)
+        return family.fit_for_advice(records, seed=seed, **study.sampler)
     except SamplingError as error:
         return hidden_state.plain_fit_instead(error, family.settled(records), records, seed)
 
@@ -120,8 +120,7 @@ def _decided(
 ) -> Analysis:
     family, decision = fit.family, fit.decision()
     recommendation = recommend(fit, decision, seed=seed, policies=own_policies)
-    ensemble = family.ensemble(fit, recommendation.held_out, decision)
-    comparison = compare(recommendation.policies, ensemble, horizon=decision.horizon, seed=seed)
+    comparison = recommendation.comparison
     in_words = {name: family.in_words(policy, fit, decision) for name, policy in comparison.policies.items()}
     descriptions = {name: words for name, words in in_words.items() if words}
 

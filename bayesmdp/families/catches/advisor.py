@@ -31,7 +31,7 @@ class CatchAdvisor(Advisor):
         self._parameters = fit.parameters(min(_MOST_DRAWS, family.ensemble_draws))
         ensemble = family.ensemble(fit, self._parameters, decision)
         self._policy, self._actions = bound_policy(policy, ensemble.mean()), list(map(str, ensemble.actions))
-        self._n_states, self._groups = ensemble.n_states, family.fit_groups(fit, decision)
+        self._n_states, self._groups = ensemble.n_states, family.task.fit_groups(fit, decision)
         if isinstance(self._policy, BeliefPolicy) and self._policy.model.n_states % ensemble.n_states == 0:
             self._membership = _nearest_copies(ensemble, self._policy.model, len(family.states))
         elif not isinstance(self._policy, Controller):
@@ -96,7 +96,7 @@ class CatchAdvisor(Advisor):
             if len(placed := records.table["site"].dropna()):
                 site = int(family.site_of(placed)[-1])
 
-        own = family.own_state(site, self._decision)
+        own = family.task.own_state(site, self._decision)
         if isinstance(self._policy, BeliefPolicy):
             belief = np.zeros((len(self._membership), self._n_states // n_hidden, n_hidden))
             belief[:, own] = self._membership @ joint
@@ -107,7 +107,7 @@ class CatchAdvisor(Advisor):
             action = self._controller_action(records, steps)
         hidden = joint.sum(axis=0)
         chances = dict(zip(family.states, hidden.tolist(), strict=True))
-        return Advice(self._actions[action], chances, family.advice_sentence(hidden, own, action))
+        return Advice(self._actions[action], chances, family.task.advice_sentence(hidden, own, action))
 
     def _controller_action(self, records: Records | None, steps: int) -> int:
         """A controller sees each step's mean catch, as if at the planned effort."""

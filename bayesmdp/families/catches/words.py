@@ -11,7 +11,7 @@ from bayesmdp.families.catches.outlook import Groups
 from bayesmdp.policies.policy import Policy
 
 if TYPE_CHECKING:
-    from bayesmdp.families.catches.family import CatchFamily
+    from bayesmdp.families.catches.task import CatchTask
     from bayesmdp.modelling.fit import Fit
 
 _TRIPS, _DRAWS = 200, 20
@@ -36,12 +36,12 @@ class Habits:
     groups: Groups
 
     @classmethod
-    def of(cls, policy: Policy, family: CatchFamily, fit: Fit, decision: Any) -> Habits:
-        ensemble = family.ensemble(fit, fit.parameters(_DRAWS), decision)
+    def of(cls, policy: Policy, task: CatchTask[Any], fit: Fit, decision: Any) -> Habits:
+        ensemble = task.ensemble(fit, fit.parameters(_DRAWS), decision)
         horizon = min(policy.horizon or decision.horizon, decision.horizon)
         trips = simulate(policy, ensemble, horizon=horizon, trips=_TRIPS, seed=0)
         steady = slice(int(np.ceil(_STEADY_SHARE * horizon)))
-        return cls(trips.actions[:, steady], trips.observations[:, steady], family.fit_groups(fit, decision))
+        return cls(trips.actions[:, steady], trips.observations[:, steady], task.fit_groups(fit, decision))
 
     def shares(self, n_actions: int) -> Floats:
         return np.bincount(self.actions.ravel(), minlength=n_actions) / self.actions.size

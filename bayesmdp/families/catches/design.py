@@ -100,6 +100,10 @@ class Design:
     def tracked(self, parameters: Parameters, smooth: bool = False) -> Any:
         """Each draw's beliefs and log forecasts at every step."""
         chain = self._chain(parameters)
+        if not len(self.catch):
+            return track(
+                *chain, np.empty((0, self.n_states)), np.full(len(self.gap), UNSEEN), self.gap, smooth
+            )
         return track(*chain, self.log_emission(parameters), self.tallied[1], self.gap, smooth=smooth)
 
     def mean_forecast(self, parameters: Parameters) -> Floats:

@@ -11,7 +11,7 @@ import pandas as pd
 from bayesmdp.checks.steps import affordable_draws
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.seeds import Seed, generator
-from bayesmdp.families.catches import priors
+from bayesmdp.families.catches import priors, probabilities
 from bayesmdp.families.catches.design import Design
 from bayesmdp.families.catches.options import KINDS, MOST_POOLS, CatchOptions
 from bayesmdp.families.catches.probabilities import Patterns
@@ -58,6 +58,30 @@ class CatchLikelihood(CatchOptions):
         if not self.hidden:  # The level that the others are measured from, so that its posterior is plain.
             level_of[:] = self.has_chances
         return Patterns(site[first], covariates[first], group[first], level_of), pattern
+
+    def hidden_chain(self, parameters: Parameters) -> tuple[Floats, Floats]:
+        """A new trip's `initial[draw, s]`, and `transition[draw, s, s']`."""
+        transition = probabilities.transition(parameters, len(self.states))
+        return np.full(transition.shape[:2], 1 / len(self.states)), transition
+
+    def arrivals(self, parameters: Parameters, rows: pd.DataFrame) -> Floats:
+        """`[draw, row, s]`: the fish expected to arrive, for rows of `site`, `effort` and any covariates."""
+        rows = rows.assign(site=rows["site"].astype("category"))
+        patterns, pattern = self.patterns(self.site_of(rows["site"]), rows)
+        effort = rows["effort"].to_numpy(float) if "effort" in rows else self.typical_effort or 1.0
+        return probabilities.rates(parameters, patterns)[:, pattern] * np.reshape(
+            self.exposure(effort), (-1, 1)
+        )
+
+    @property
+    def school_of(self) -> Ints | None:
+        """`[s]`: the school's site in each hidden state, or None where the model has no school."""
+        return np.arange(len(self.states)) if self.state_dim == "site" else None
+
+    @property
+    def has_level(self) -> bool:
+        """Whether a level that all sites share is hidden."""
+        return self.state_dim == "level"
 
     def design(self, records: Records) -> Design:
         rows, gap = records.usable, _gaps(records.table)

@@ -148,7 +148,9 @@ class CatchOptions(ChainFamily):
     def site_of(self, sites: pd.Series) -> Ints:
         """Each row's place in `site_names`, whatever its letter case."""
         places = {name.casefold(): place for place, name in enumerate(self.site_names)}
-        found = np.array([places.get(name.casefold(), -1) for name in sites.cat.categories])[sites.cat.codes]
+        found = np.array([places.get(name.casefold(), -1) for name in sites.cat.categories], int)[
+            sites.cat.codes
+        ]
         if (found < 0).any():
             raise InputError(
                 f"This {self.name} has no site {sites.iloc[int(found.argmin())]!r}. It has {in_words(self.site_names)}."

@@ -72,7 +72,7 @@ def _plain(array: Any) -> Any:
     return np.asarray(array)[()] if np.ndim(array) == 0 else np.require(array, requirements="CW")
 
 
-@overload(_plain, inline="always")
+@overload(_plain, inline="always", strict=False)
 def _plain_in_kernels(array: Any) -> Any:
     if not isinstance(array, numba.types.Array):
         return lambda array: array

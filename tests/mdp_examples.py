@@ -160,3 +160,40 @@ def inventory(capacity, orders, demand=(0.1, 0.2, 0.3, 0.2, 0.1, 0.1)):
     sold = np.minimum(stock[..., None], 5 * np.arange(len(demand)))
     reward = 3 * sold @ demand - 0.05 * stock - np.arange(orders) - 20 * (np.arange(orders) > 0)
     return from_successors(stock[..., None] - sold, demand), reward
+
+
+def scattered_grid(side, seed=0):
+    """A slippery grid with no goal: each cell costs up to 0.1, and five cells pay 1."""
+    rng = np.random.default_rng(seed)
+    reward = -0.1 * rng.random(side * side)
+    reward[rng.choice(side * side, 5, replace=False)] = 1
+    return slippery_grid(side, goal=None)[0], reward[:, None].repeat(4, axis=1)
+
+
+def two_queues(length, seed=0):
+    """One server picks a queue in each step, and every waiting customer costs something."""
+    rng = np.random.default_rng(seed)
+    arrival, service, cost = rng.uniform(0.08, 0.2, 2), rng.uniform(0.3, 0.6, 2), rng.uniform(0.005, 0.02, 2)
+    waiting = np.indices((length, length)).reshape(2, -1).T
+    # For each action: an arrival at either queue, a departure, or nothing.
+    events = np.array([[[1, 0], [0, 1], -served, [0, 0]] for served in np.eye(2, dtype=int)])
+    targets = np.clip(waiting[:, None, None] + events, 0, length - 1) @ [length, 1]
+    chances = [[*arrival, rate, 1 - arrival.sum() - rate] for rate in service]
+    return from_successors(targets, chances), -(waiting @ cost)[:, None].repeat(2, axis=1)
+
+
+def growth(n_capital, n_shocks, seed=0):
+    """Choose next year's capital and consume the rest of the output, under a shock that persists."""
+    rng = np.random.default_rng(seed)
+    share, persistence = rng.uniform(0.3, 0.6), rng.uniform(0.6, 0.95)
+    capital, shock = np.linspace(0.01, 0.8, n_capital), np.linspace(-0.2, 0.2, n_shocks)
+    drift = np.exp(-(((shock - persistence * shock[:, None]) / 0.1) ** 2))
+    drift /= drift.sum(axis=1, keepdims=True)
+    output = np.outer(capital**share, np.exp(shock)).ravel()
+    targets = np.tile(np.arange(len(output)).reshape(n_capital, n_shocks), (len(output), 1, 1))
+    reward = np.log(np.maximum(output[:, None] - capital, 1e-9))
+    return from_successors(targets, np.tile(drift, (n_capital, 1))[:, None]), reward
+
+
+def random_inventory(capacity, orders, seed=0):
+    return inventory(capacity, orders, np.random.default_rng(seed).dirichlet(np.full(6, 2.0)))

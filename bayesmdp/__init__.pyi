@@ -50,6 +50,7 @@ from .problems import MDP as MDP
 from .problems import POMDP as POMDP
 from .problems import Ensemble as Ensemble
 from .problems import Measure as Measure
+from .problems import Stages as Stages
 from .problems.reading import read_problem as read_problem
 from .problems.writing import write_problem as write_problem
 from .records.reading import read_records as read_records

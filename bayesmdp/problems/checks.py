@@ -26,10 +26,27 @@ def as_table(what: str, value: Any) -> Table:
         raise InputError(f"{what} has {size:,} entries. The most is {MOST_ENTRIES:,}: try a sparse matrix.")
     if sp.issparse(value):
         return _as_sparse(what, value)
+    if (
+        isinstance(value, list | tuple | np.ndarray)
+        and np.iterable(value)
+        and any(map(sp.issparse, value[:1]))
+    ):
+        return _as_sparse(what, _by_state_and_action(what, value))
     try:
         return np.array(value, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be a rectangular array of numbers: {error}") from error
+
+
+def _by_state_and_action(what: str, matrices: Any) -> sp.csr_array:
+    """One matrix `[s, s']` for each action, as one with row `s * A + a`."""
+    size = matrices[0].shape[-1]
+    if any(np.shape(matrix) != (size, size) for matrix in matrices):
+        raise InputError(
+            f"As a list of sparse matrices, {what} needs one [state, next state] for each action."
+        )
+    stacked = sp.vstack([sp.csr_array(matrix) for matrix in matrices], format="csr")
+    return stacked[np.arange(stacked.shape[0]).reshape(-1, size).T.ravel()]
 
 
 def _as_sparse(what: str, value: Any) -> sp.csr_array:
@@ -124,7 +141,10 @@ def check_shape(what: str, table: Table, axes: Axes) -> None:
         raise InputError(f"{what} has shape {table.shape}, but needs {wanted}: [{order}].{swapped}")
 
 
-def _refuse_entry(what: str, table: Table, axes: Axes, bad: Bools, rule: str) -> None:
+def refuse_entries(what: str, table: Table, axes: Axes, bad: Bools, rule: str) -> None:
+    """Name the first of the `bad` entries, if there is one."""
+    if not bad.any():
+        return
     at = int(bad.argmax())
     if isinstance(table, np.ndarray):
         value = table.flat[at]
@@ -137,8 +157,7 @@ def _refuse_entry(what: str, table: Table, axes: Axes, bad: Bools, rule: str) ->
 def check_finite(what: str, table: Table, axes: Axes) -> None:
     check_shape(what, table, axes)
     finite = np.isfinite(table if isinstance(table, np.ndarray) else table.data)
-    if not finite.all():
-        _refuse_entry(what, table, axes, ~finite, "It must be a finite number.")
+    refuse_entries(what, table, axes, ~finite, "It must be a finite number.")
 
 
 def check_distributions(what: str, table: Table, axes: Axes, used: Bools | None = None) -> None:
@@ -146,7 +165,7 @@ def check_distributions(what: str, table: Table, axes: Axes, used: Bools | None 
     check_shape(what, table, axes)
     entries = table if isinstance(table, np.ndarray) else table.data
     if entries.size and not entries.min() >= 0:
-        _refuse_entry(what, table, axes, ~(entries >= 0), "A probability must be a number from 0 to 1.")
+        refuse_entries(what, table, axes, ~(entries >= 0), "A probability must be a number from 0 to 1.")
     rows = table.reshape(-1, table.shape[-1]) if isinstance(table, np.ndarray) else table
     sums = rows @ np.ones(table.shape[-1])
     if used is not None and not used.all():

@@ -10,25 +10,38 @@ from bayesmdp.core.arrays import Bools
 from bayesmdp.core.display import Block
 from bayesmdp.core.errors import InputError
 from bayesmdp.problems import checks, outcomes
+from bayesmdp.problems.arguments import checked_dynamics
 from bayesmdp.problems.measure import Measure
-from bayesmdp.problems.tables import Tables, checked_dynamics
+from bayesmdp.problems.tables import Tables
 
 
 class MDP(Tables):
     """A finite Markov decision problem. In a step: act, the state moves, collect the reward.
 
     Args:
-        transition: `[s, a, s']`, or a SciPy sparse matrix with row `s * A + a`. In nested lists, a row of
-            `None` marks an action that is not available.
-        reward: `[s, a]`, or `[s, a, s']` in either form of `transition`.
+        transition: `[s, a, s']`; a SciPy sparse matrix with row `s * A + a`; or a list with a sparse `[s, s']`
+            for each action. In nested lists, a row of `None` marks an action that is not available.
+        reward: `[s]`, `[s, a]`, or `[s, a, s']` in any form of `transition`. An action whose reward is -inf is
+            not available.
         discount: From 0 to 1. The first reward is not discounted.
         initial: The distribution of the first state, or one state. Even by default.
         terminal: States where a trip ends, whatever their rows say. A state that is never left and pays
             nothing is terminal without being listed.
-        available: `[s, a]`, False where the action cannot be taken.
+        available: `[s, a]` or `[a]`, False where the action cannot be taken.
+        duration: `[s, a]` or `[a]`, the time that each action takes, 1 by default. Its reward comes at the
+            start, and what follows is discounted by `discount ** duration`. A horizon is then in time.
+        reward_variance: `[s, a]`, the variance of a step's reward around what the tables say, 0 by default.
+            It widens the spread of a single trip's return, and changes no mean.
         states: Names for the states.
         actions: Names for the actions.
         measures: What to report beside the return, by name.
+
+    Examples:
+        >>> import bayesmdp as bm
+        >>> stay, swap = [[1, 0], [0, 1]], [[0, 1], [1, 0]]
+        >>> mdp = bm.MDP(list(zip(stay, swap)), reward=[0, 1], discount=0.5, actions=["stay", "swap"])
+        >>> bm.solve(mdp).policy.to_dict()
+        {0: 'swap', 1: 'stay'}
     """
 
     def __init__(
@@ -40,13 +53,15 @@ class MDP(Tables):
         *,
         terminal: Iterable[object] | str | int = (),
         available: ArrayLike | None = None,
+        duration: ArrayLike | None = None,
+        reward_variance: ArrayLike | None = None,
         states: Iterable[object] | None = None,
         actions: Iterable[object] | None = None,
         measures: Mapping[str, Measure] | None = None,
     ) -> None:
         if _is_nested(transition):
             transition, listed = _filled("transition", transition)
-            if available is None or np.shape(available) == listed.shape:
+            if available is None or np.shape(available) in (listed.shape, listed.shape[1:]):
                 available = listed & np.asarray(True if available is None else available, bool)
             if _is_nested(reward):
                 reward = _filled("reward", reward, listed.shape[1], blank=np.nan)[0]
@@ -58,6 +73,8 @@ class MDP(Tables):
                 initial=initial,
                 terminal=terminal,
                 available=available,
+                duration=duration,
+                reward_variance=reward_variance,
                 states=states,
                 actions=actions,
                 measures=measures,
@@ -87,7 +104,7 @@ class MDP(Tables):
             terminal: States where a trip ends.
             states: The states' names in order. By default, the order in which they appear.
             actions: The same for the actions.
-            settings: `initial` and `measures`, as for `MDP`.
+            settings: `initial`, `duration` and `measures`, as for `MDP`.
         """
         found = (
             outcomes.listed_outcomes(dynamics)
@@ -106,6 +123,11 @@ class MDP(Tables):
         state that the table lets go on, as in Taxi, it leads here to one more state, added at the end.
         """
         inner = getattr(environment, "unwrapped", environment)
+        if getattr(inner, "fickle_passenger", False):
+            raise InputError(
+                "With fickle_passenger=True the passenger changes destination outside the table P, which so "
+                "describes another world. Make the environment without it."
+            )
         table = getattr(inner, "P", inner)
         if not isinstance(table, Mapping | Sequence):
             raise InputError(f"{environment} has no table P of outcomes. Toy-text environments have one.")

@@ -62,7 +62,9 @@ def tabulated_outcomes(dynamics: Any, rewards: Any) -> Iterator[Outcome]:
 
 
 def mdp_arguments(outcomes: Iterable[Outcome], states: Any, actions: Any) -> dict[str, Any]:
-    """`transition`, `reward[s, a, s']`, `available` and names. Rewards that share a next state are averaged."""
+    """`transition`, `reward[s, a, s']`, `available` and names. Rewards that share a next state are averaged,
+    and their spread is kept as `reward_variance`.
+    """
     if not (outcomes := list(outcomes)):
         raise InputError("The dynamics list no outcome.")
     state, action, chance, next_state, reward, ends = zip(*outcomes, strict=True)
@@ -92,11 +94,14 @@ def mdp_arguments(outcomes: Iterable[Outcome], states: Any, actions: Any) -> dic
     ]
     if shape[0] * shape[1] <= _MOST_DENSE_ENTRIES:
         tables = [table.toarray().reshape(len(states), len(actions), -1) for table in tables]
+    spread = chances[chances > 0] * (rewards[chances > 0] - (paid / merged)[cell]) ** 2
+    variance = np.bincount(row[chances > 0], spread, shape[0]).reshape(len(states), -1)
     available = np.bincount(row, minlength=shape[0]).reshape(len(states), -1) > 0
     names = {"states": states, "actions": actions}
     return {
         "transition": tables[0],
         "reward": tables[1],
+        "reward_variance": variance if variance.max() > 1e-24 * np.abs(rewards).max() ** 2 else None,
         "available": available,
         "terminal": terminal,
     } | names

@@ -1,30 +1,40 @@
-"""The arrays that MDPs, POMDPs and ensembles of them share, checked in one place."""
+"""The arrays that MDPs, POMDPs, their stages and ensembles of them share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import FrozenInstanceError
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
-from bayesmdp.core.display import Displayed, counted
+from bayesmdp.core.display import Displayed, counted, in_words
 from bayesmdp.core.errors import InputError, number
-from bayesmdp.problems import checks
+from bayesmdp.problems import arguments, checks
 from bayesmdp.problems.checks import Axes, Names, Table
 from bayesmdp.problems.measure import Measure
 from bayesmdp.problems.rows import Rows, read_only
 
+_BY_STAGE = (
+    *("transition", "reward", "reward_variance", "available", "duration"),
+    *("observation", "observation_reward", "known"),
+)
+
 
 class Tables(Displayed):
-    """Checked, frozen arrays. In an ensemble, all but `available` and `known` start with a draw axis.
+    """Checked, frozen arrays. In an ensemble, all but `available`, `duration` and `known` start with a draw axis.
+
+    A problem with stages has only its names, `discount`, `initial` and the first stage's `measures`. Its other
+    tables are those of `at(step)`.
 
     Attributes:
         transition: `[s, a, s']`, or a CSR matrix with row `s * A + a`.
         reward: `[s, a]`, or `[s, a, s']` (as CSR, like `transition`, where it was given so).
-        available: `[s, a]`, whether the action can be taken. Its rows are zero where it cannot.
+        reward_variance: `[s, a]`, the variance of a step's reward that the tables leave out, or None.
+        available: `[s, a]`, whether the action can be taken.
+        duration: `[s, a]`, the time that the action takes, or None where each takes one step.
         initial: `[s]`, the distribution of the first state.
         observation: `[a, s', o]`, or None where the state is seen.
         observation_reward: `[a, o]`, paid on top of `reward`, or None.
@@ -34,20 +44,25 @@ class Tables(Displayed):
 
     transition: Table
     reward: Table
+    reward_variance: Floats | None
     available: Bools
+    duration: Floats | None
     discount: float
     initial: Floats
     states: Names
     actions: Names
     measures: Mapping[str, Measure]
-    observation: Floats | None = None
-    observation_reward: Floats | None = None
-    observations: Names | None = None
-    known: Ints | None = None
+    observation: Floats | None
+    observation_reward: Floats | None
+    observations: Names | None
+    known: Ints | None
+
+    repeat = False
+    weights = read_only(np.ones(1))
 
     @classmethod
     def _from_checked(cls, **fields: Any) -> Self:
-        tables = cls.__new__(cls)
+        tables = object.__new__(cls)
         tables._store(**fields)
         return tables
 
@@ -57,17 +72,72 @@ class Tables(Displayed):
         self.__dict__.update(fields)
 
     def _fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Tables.__annotations__}
+        """All that is stored, without what was derived from it."""
+        return {name: value for name, value in self.__dict__.items() if name not in _DERIVED}
 
-    def __getstate__(self) -> dict[str, Any]:
-        derived = {name for name, member in vars(Tables).items() if isinstance(member, cached_property)}
-        return {name: value for name, value in self.__dict__.items() if name not in derived}
+    def _in_stages(self, stages: tuple[Tables, ...], repeat: bool, kind: type[Tables]) -> Any:
+        """The problem of this `kind` that has these stages, of which this is the first."""
+        shared = {name: value for name, value in self._fields().items() if name not in _BY_STAGE}
+        return kind._from_checked(**shared, _stages=stages, repeat=repeat)
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        self._store(**fields)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (type(self), self._fields())
 
     def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"A {type(self).__name__} cannot be changed. Build a new one.")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if self.has_stages and (name in _BY_STAGE or name in _DERIVED):
+                raise AttributeError(f"Each stage has its own {name}: use problem.at(step).{name}.")
+            return object.__getattribute__(self, name)
+
+    @property
+    def has_stages(self) -> bool:
+        return "_stages" in self.__dict__
+
+    @property
+    def stages(self) -> tuple[Any, ...]:
+        """The problem of each stage. One that never changes is its own only stage."""
+        return self.__dict__.get("_stages") or (self,)
+
+    @property
+    def horizon(self) -> int | None:
+        """The number of stages, unless they repeat or there are none."""
+        return len(self.stages) if self.has_stages and not self.repeat else None
+
+    def at(self, step: int) -> Any:
+        """The problem that holds in `step`, counted from 0."""
+        return self.stages[step % len(self.stages)]
+
+    @cached_property
+    def has_durations(self) -> bool:
+        return any(stage.duration is not None for stage in self.stages)
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether it takes a clock to follow: it has stages or durations."""
+        return self.has_stages or self.has_durations
+
+    def check_plain(self, what: str) -> None:
+        """Refuse stages and durations, which `what` cannot take."""
+        if self.has_stages:
+            raise InputError(f"{what} cannot take stages. Give it one of them, such as problem.at(0).")
+        if self.has_durations:
+            raise InputError(f"{what} cannot take a duration. Give it problem.replace(duration=1).")
+
+    def check_whole_durations(self, what: str) -> None:
+        for stage in self.stages:
+            if (duration := stage.duration) is not None:
+                rule = f"With {what}, every duration must be a whole number."
+                checks.refuse_entries("duration", duration, self._axes[-2:], duration % 1 != 0, rule)
+
+    @property
+    def _axes(self) -> Axes:
+        """Those of `expected_reward`."""
+        draws = [("draw", range(count)) for count in self.initial.shape[:-1]]
+        return [*draws, ("state", self.states), ("action", self.actions)]
 
     @property
     def n_states(self) -> int:
@@ -76,6 +146,11 @@ class Tables(Displayed):
     @property
     def n_actions(self) -> int:
         return len(self.actions)
+
+    @property
+    def n_observations(self) -> int:
+        """In an MDP, what is observed is the state."""
+        return len(self.observations or self.states)
 
     @property
     def is_sparse(self) -> bool:
@@ -99,13 +174,22 @@ class Tables(Displayed):
 
     @cached_property
     def terminal(self) -> Bools:
-        """`[s]`: whether the state is never left and pays nothing, in every draw."""
+        """`[s]`: whether the state is never left and pays nothing, in every draw and stage."""
+        if self.has_stages:
+            ends = np.ones(self.n_states, bool)
+            for stage in self.stages:
+                ends &= stage.terminal if ends.any() else False
+            return ends
+        if not (
+            idle := (self.expected_reward == 0).reshape(-1, *self.available.shape).all(axis=(0, 2))
+        ).any():
+            return idle
         moves, shape = self.sparse_transition, (-1, *self.available.shape)
         first_column = moves.indices[np.minimum(moves.indptr[:-1], moves.nnz - 1)].reshape(shape)
         stays = (np.diff(moves.indptr) == 1).reshape(shape) & (
             first_column == np.arange(self.n_states)[:, None]
         )
-        return ((stays & (self.expected_reward == 0)) | ~self.available).all(axis=(0, 2))
+        return idle & (stays | ~self.available).all(axis=(0, 2))
 
     def replace(
         self,
@@ -113,18 +197,100 @@ class Tables(Displayed):
         discount: float | None = None,
         reward: Any = None,
         initial: ArrayLike | str | int | None = None,
+        available: ArrayLike | None = None,
+        duration: ArrayLike | None = None,
+        observation: ArrayLike | None = None,
+        observation_reward: ArrayLike | None = None,
+        reward_variance: ArrayLike | None = None,
+        measures: Mapping[str, Measure] | None = None,
     ) -> Self:
-        """A copy with another discount, reward or first state. The probabilities are shared, not copied."""
-        fields = self.__getstate__()
-        draws = [("draw", range(count)) for count in self.initial.shape[:-1]]
-        pair = [("state", self.states), ("action", self.actions)]
+        """A copy in which what is given is replaced, in every stage. The other tables are shared, not copied.
+
+        The arguments are those of `MDP` and `POMDP`. `available` can take actions away, and not add them.
+        """
+        given = {name: value for name, value in locals().items() if name != "self"}
+        if self.has_stages:
+            stages = tuple(map(once_each(lambda stage: stage.replace(**given)), self.stages))
+            return stages[0]._in_stages(stages, self.repeat, type(self))
+        fields, pairs = self._fields(), self._axes
         if discount is not None:
             fields["discount"] = number("discount", discount, least=0, most=1)
-        if reward is not None:
-            fields["reward"] = _checked_reward(reward, [*draws, *pair], self.available)
         if initial is not None:
-            fields["initial"] = _checked_initial(initial, [*draws, pair[0]])
-        return self._from_checked(**fields)
+            fields["initial"] = arguments.checked_initial(initial, pairs[:-1])
+        if available is not None:
+            fields["available"] = arguments.checked_available(available, pairs[-2:], ~self.available)
+        if reward is not None:
+            fields["reward"] = arguments.checked_reward(
+                checks.as_table("reward", reward), pairs, fields["available"]
+            )
+        if duration is not None:
+            fields["duration"] = arguments.checked_duration(duration, pairs[-2:], fields["available"])
+        if reward_variance is not None:
+            fields["reward_variance"] = arguments.checked_variance(
+                reward_variance, pairs, fields["available"]
+            )
+        if measures is not None:
+            fields["measures"] = arguments.checked_measures(measures, pairs)
+        if observation is None and observation_reward is None:
+            return self._from_checked(**fields)
+        if self.observations is None:
+            raise InputError("An MDP shows its state, and has no observations to replace. Build a POMDP.")
+        fields |= arguments.checked_observations(
+            fields,
+            self.observation if observation is None else observation,
+            observation_reward=observation_reward,
+            observations=self.observations,
+            draws=pairs[:-2],
+        )
+        problem = self._from_checked(**fields)
+        has_offsets = self.observation_reward is not None and self.reward.shape == self.expected_reward.shape
+        if has_offsets and self.terminal.any():
+            offset = self.reward.reshape(-1, *self.available.shape).any(axis=(0, 2))
+            return problem._ending_in(self.terminal & offset)
+        return problem
+
+    def _completed(self, terminal: Any) -> Self:
+        """A new POMDP, or ensemble of them, once what spans several of its tables is settled."""
+        problem = self._ending_in(arguments.listed_states(terminal, self.states))
+        problem._check_known()
+        return problem
+
+    def _ending_in(self, ends: Bools) -> Self:
+        """A copy in which the rewards in the states `ends` offset what their observations pay."""
+        if self.observation_reward is None or not ends.any():
+            return self
+        unpaid = self._from_checked(**self._fields() | {"reward": np.zeros_like(self.expected_reward)})
+        reward = (
+            self.reward
+            if self.reward.shape == unpaid.reward.shape
+            else self.mean_over_next_state(self.reward)
+        )
+        offset = np.where(ends[:, None], -unpaid.expected_reward, reward)
+        return self._from_checked(**self._fields() | {"reward": offset})
+
+    def _check_known(self) -> None:
+        """Refuse a POMDP in which an agent could not know what is available, or how long it takes."""
+        if self.duration is None and self.available.all():
+            return
+        tables, terminal = {"available": self.available, "duration": self.duration}, self.terminal
+        varied = {
+            k: v for k, v in tables.items() if v is not None and (v[~terminal] != v[~terminal][:1]).any()
+        }
+        if self.observation is None or not varied:
+            return
+        from bayesmdp.problems.blocks import Blocks  # Only now is Numba needed.
+
+        rows = self.sparse_transition.tocoo()
+        pairs = self.available.size
+        kept = self.available.ravel()[rows.row % pairs]
+        moves = sp.csr_array(
+            (rows.data[kept], (rows.row[kept] % pairs, rows.col[kept])), (pairs, self.n_states)
+        )
+        seen = self.observation.reshape(-1, *self.observation.shape[-3:]).max(axis=0)
+        blocks = Blocks.of(moves, seen, self.initial.reshape(-1, self.n_states).any(axis=0), ~terminal)
+        for name, table in varied.items():
+            if (state := blocks.first_unlike(table)) is not None:
+                raise confusion(name, self.states[blocks.leader[state]], self.states[state])
 
     def restricted(self, allowed: Bools) -> Self:
         """A copy for solvers to search in, where only some of the available actions `[s, a]` can be taken."""
@@ -137,14 +303,45 @@ class Tables(Displayed):
         shape = (*self.initial.shape, self.n_actions)
         reward = self.reward
         if sp.issparse(reward) or reward.shape != shape:
-            reward = self._mean_over_next_state(reward)
+            reward = self.mean_over_next_state(reward)
         if self.observation is not None and self.observation_reward is not None:
             paid = np.einsum("...ato,...ao->...at", self.observation, self.observation_reward)
-            reward = reward + self._mean_over_next_state(paid[..., None, :, :])
+            reward = reward + self.mean_over_next_state(paid[..., None, :, :])
+        if not self.available.all():
+            reward = reward * self.available
         checks.freeze(reward)
         return reward
 
-    def _mean_over_next_state(self, table: Table) -> Floats:
+    @cached_property
+    def mean_square_reward(self) -> Floats:
+        """`[s, a]`: the mean square of a step's reward, from which the spread of returns follows."""
+        reward, mean = self.reward, self.expected_reward
+        paid = paid_squared = np.zeros((*self.initial.shape[:-1], 1, self.n_actions, self.n_states))
+        if self.observation is not None and self.observation_reward is not None:
+            paid, paid_squared = (
+                np.einsum("...ato,...ao->...at", self.observation, self.observation_reward**power)[
+                    ..., None, :, :
+                ]
+                for power in (1, 2)
+            )
+        if sp.issparse(reward):
+            cells = reward.tocoo()
+            extra = np.broadcast_to(paid, (*mean.shape, self.n_states))[
+                *np.unravel_index(cells.row, mean.shape), cells.col
+            ]
+            square = self.mean_over_next_state(
+                sp.csr_array((cells.data * (cells.data + 2 * extra), cells.coords), cells.shape)
+            )
+        elif reward.shape == mean.shape:
+            square = reward * (2 * mean - reward)
+        else:
+            square = self.mean_over_next_state(reward * (reward + 2 * paid))
+        if paid_squared.any():
+            square = square + self.mean_over_next_state(paid_squared)
+        return square if self.reward_variance is None else square + self.reward_variance
+
+    def mean_over_next_state(self, table: Table) -> Floats:
+        """`[s, a]`: the mean of `table[s, a, s']`, whose axes may have length 1."""
         shape = (*self.initial.shape, self.n_actions)
         if not self.is_sparse and not sp.issparse(table):
             return np.einsum("...t,...t->...", self.transition, table)
@@ -163,161 +360,49 @@ class Tables(Displayed):
         sizes = [counted(self.n_states, "state"), counted(self.n_actions, "action")]
         if self.observations is not None:
             sizes.append(counted(len(self.observations), "observation"))
+        if self.has_stages:
+            sizes.append(counted(len(self.stages), "repeating stage" if self.repeat else "stage"))
+        sizes += ["durations"] * self.has_durations
         return f"{', '.join(sizes)} and discount {self.discount:g}"
 
 
-def checked_dynamics(
-    transition: Any,
-    reward: Any,
-    *,
-    discount: float,
-    initial: ArrayLike | str | int | None = None,
-    terminal: Iterable[object] | str | int = (),
-    available: ArrayLike | None = None,
-    states: Iterable[object] | None = None,
-    actions: Iterable[object] | None = None,
-    measures: Mapping[str, Measure] | None = None,
-    draws: Axes = (),
-) -> dict[str, Any]:
-    """The fields of `Tables` that say how the state moves and pays. `draws` is an ensemble's first axis."""
-    transition = checks.as_table("transition", transition)
-    n_states, n_actions = _sizes(transition, draws)
-    state_names = checks.as_names("state", states, n_states)
-    action_names = checks.as_names("action", actions, n_actions)
-    pair = [("state", state_names), ("action", action_names)]
-    triple = [*draws, *pair, ("next state", state_names)]
-
-    available = np.ones((n_states, n_actions), bool) if available is None else np.array(available, bool)
-    checks.check_shape("available", available, pair)
-    ends = _listed_states(terminal, state_names)
-    if not available.all() and not (can_act := available.any(axis=1) | ends).all():
-        raise InputError(
-            f"In {checks.place(pair[:1], int(can_act.argmin()))} there is no action. "
-            "Give it one, or list it in terminal= if trips end there."
-        )
-    available[ends] = False
-    if not available.all():
-        checks.clear_rows(transition, np.broadcast_to(available, checks.shape_of(triple[:-1])))
-    checks.check_distributions("transition", transition, triple, used=available)
-    reward = _checked_reward(reward, triple[:-1], available)
-    available[ends] = True
-    return {
-        "transition": _absorbed(transition, ends) if ends.any() else transition,
-        "reward": reward,
-        "available": available,
-        "discount": number("discount", discount, least=0, most=1),
-        "initial": _checked_initial(initial, [*draws, pair[0]]),
-        "states": state_names,
-        "actions": action_names,
-        "measures": {name: _checked_measure(name, m, draws, pair) for name, m in (measures or {}).items()},
-    }
+_DERIVED = {name for name, member in vars(Tables).items() if isinstance(member, cached_property)}
 
 
-def _listed_states(listed: Any, states: Names) -> Bools:
-    """`[s]`: the states that are given by name, by number or by a mask."""
-    listed = list(listed) if np.iterable(listed) and not isinstance(listed, str) else [listed]
-    if len(listed) == len(states) and all(isinstance(item, bool | np.bool_) for item in listed):
-        return np.array(listed)
-    mask = np.zeros(len(states), bool)
-    mask[checks.indices_of("state", listed, states)] = True
-    return mask
-
-
-def _absorbed(transition: Table, ends: Bools) -> Table:
-    """`transition`, in which the empty rows of the states in `ends` now lead back to them."""
-    states = np.flatnonzero(ends)
-    if isinstance(transition, np.ndarray):
-        transition[..., states, :, states] = 1
-        return transition
-    n_actions = transition.shape[0] // len(ends)
-    looping = np.repeat(ends, n_actions)
-    places = transition.indptr[:-1][looping]
-    transition.data = np.insert(transition.data, places, 1)
-    transition.indices = np.insert(transition.indices, places, np.repeat(states, n_actions))
-    transition.indptr[1:] += np.cumsum(looping, dtype=np.int32)
-    return transition
-
-
-def _checked_reward(reward: Any, pairs: Axes, available: Bools) -> Table:
-    """Whatever is written for an action that is not available, such as -inf, becomes zero."""
-    table = checks.as_table("reward", reward)
-    axes = [*pairs, ("next state", pairs[-2][1])] if sp.issparse(table) or table.ndim > len(pairs) else pairs
-    checks.check_shape("reward", table, axes)
-    if not available.all():
-        checks.clear_rows(table, np.broadcast_to(available, checks.shape_of(pairs)))
-    checks.check_finite("reward", table, axes)
-    return table
-
-
-def _sizes(transition: Table, draws: Axes) -> tuple[int, int]:
-    shape = transition.shape
-    if sp.issparse(transition):
-        rows_per_action = int(np.prod(checks.shape_of(draws))) * shape[-1]
-        if len(shape) == 2 and 0 not in shape and shape[0] % rows_per_action == 0:
-            return shape[1], shape[0] // rows_per_action
-        raise InputError(f"A sparse transition needs shape (S * A, S) with row s * A + a, not {shape}.")
-    if len(shape) == len(draws) + 3 and 0 not in shape and shape[-3] == shape[-1]:
-        return shape[-1], shape[-2]
-    order = "action, state, next state" if shape[-2:-1] == shape[-1:] else "state, next state, action"
-    swapped = len(shape) == len(draws) + 3 and 0 not in shape and len(set(shape[-3:])) == 2
-    raise InputError(
-        f"transition has shape {shape}, but needs the axes [{'draw, ' * len(draws)}state, action, next state]."
-        + f" It looks like [{order}]: swap two axes with np.swapaxes." * swapped
+def confusion(what: str, one: object, other: object, where: str = "") -> InputError:
+    return InputError(
+        f"{what} differs between the states {one!r} and {other!r}{where}, which the agent cannot always tell "
+        "apart. Make it equal in them, or let initial= and the observations show which of them holds."
     )
 
 
-def _checked_initial(initial: ArrayLike | str | int | None, axes: Axes) -> Floats:
-    shape, states = checks.shape_of(axes), axes[-1][1]
-    if initial is None:
-        return np.full(shape, 1 / len(states))
-    if isinstance(initial, str | int | np.integer):
-        initial = np.arange(len(states)) == checks.index_of("state", initial, states)
-    table = _for_each_draw("initial", initial, axes, own_axes=1)
-    checks.check_distributions("initial", table, axes)
-    return table
+def check_alike(problem: Tables, first: Tables, name: str, first_name: str) -> None:
+    """Refuse two problems that cannot be draws of one ensemble, or stages of one problem."""
+    for field in ("states", "actions", "observations", "discount"):
+        if (own := getattr(problem, field)) is not (wanted := getattr(first, field)) and own != wanted:
+            raise InputError(
+                f"{name} has {field} {_described(own)}, but {first_name} has {_described(wanted)}. "
+                f"They must share their {field}."
+            )
 
 
-def _checked_measure(name: str, measure: Measure, draws: Axes, pair: Axes) -> Measure:
-    own_axes = {"total": pair, "mean": pair, "ever": pair[:1], "change": pair[1:]}
-    if not isinstance(measure, Measure) or measure.kind not in own_axes:
-        raise InputError(f"The measure {name!r} must be a Measure of kind {', '.join(own_axes)}.")
-    axes = [*draws, *own_axes[measure.kind]]
-    values = _for_each_draw(f"The measure {name!r}", measure.values, axes, own_axes=len(axes) - len(draws))
-    checks.check_finite(f"The measure {name!r}", values, axes)
-    checks.freeze(values)
-    return Measure(values, measure.kind)
+def _described(value: Names | float | None) -> str:
+    if isinstance(value, tuple):
+        return in_words(value)
+    return f"0 to {len(value) - 1}" if isinstance(value, range) else str(value)
 
 
-def _for_each_draw(what: str, value: Any, axes: Axes, *, own_axes: int) -> Floats:
-    """`value` as an array, repeated for each draw if it came without a draw axis."""
-    table, shape = checks.as_table(what, value), checks.shape_of(axes)
-    return np.broadcast_to(table, shape).copy() if table.shape == shape[-own_axes:] else table
+def once_each[T, U](change: Callable[[T], U]) -> Callable[[T], U]:
+    """`change`, which is made only once to an object that comes again, as the tables that stages share do."""
+    done: dict[int, tuple[T, U]] = {}
+
+    def changed(item: T) -> U:
+        if id(item) not in done:
+            done[id(item)] = item, change(item)
+        return done[id(item)][1]
+
+    return changed
 
 
-def checked_observations(
-    dynamics: Mapping[str, Any],
-    observation: Any,
-    *,
-    observation_reward: ArrayLike | None = None,
-    observations: Iterable[object] | None = None,
-    known: ArrayLike | None = None,
-    draws: Axes = (),
-) -> dict[str, Any]:
-    """The fields of `Tables` that say what is seen, for `dynamics` from `checked_dynamics`."""
-    table = checks.as_table("observation", observation)
-    if table.ndim < 3 or 0 in table.shape:
-        raise InputError(f"observation has shape {table.shape}, but needs [action, next state, observation].")
-    names = checks.as_names("observation", observations, table.shape[-1])
-    action, seen = ("action", dynamics["actions"]), ("observation", names)
-    axes = [*draws, action, ("next state", dynamics["states"]), seen]
-    table = _for_each_draw("observation", table, axes, own_axes=3)
-    checks.check_distributions("observation", table, axes)
-    fields: dict[str, Any] = {"observation": table, "observations": names}
-    if observation_reward is not None:
-        paid = _for_each_draw("observation_reward", observation_reward, [*draws, action, seen], own_axes=2)
-        checks.check_finite("observation_reward", paid, [*draws, action, seen])
-        fields["observation_reward"] = paid
-    if known is not None:
-        checks.check_shape("known", np.asarray(known), [("state", dynamics["states"])])
-        fields["known"] = np.unique(np.asarray(known), return_inverse=True)[1]
-    return fields
+def _restored[T: Tables](kind: type[T], fields: dict[str, Any]) -> T:
+    return kind._from_checked(**fields)

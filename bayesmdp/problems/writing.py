@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.atomic import PathLike, atomic_path
 from bayesmdp.core.errors import InputError
-from bayesmdp.problems import MDP, POMDP, Problem
+from bayesmdp.problems import MDP, POMDP, Problem, Stages
 from bayesmdp.problems.checks import Names
 from bayesmdp.problems.file_format.extras import extra_lines
 from bayesmdp.problems.file_format.tokens import RESERVED
@@ -22,10 +22,20 @@ _NAME = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
 def write_problem(problem: Problem, path: PathLike) -> None:
     """Write a `.pomdp` or `.mdp` file, which `read_problem` reads back as the same problem.
 
-    What the format cannot say goes into comments: names that it forbids, unavailable actions, an MDP's start
-    distribution, `known` and measures. Other programs pass over those. They see a stand-in for each such name,
-    and an unavailable action as a copy of the state's first available one, which changes no value.
+    What the format cannot say goes into comments: names that it forbids, an MDP's unavailable actions
+    and start distribution, `known`, `reward_variance` and measures. Other programs pass over those. They see a
+    stand-in for each such name, and an unavailable action as a copy of the state's first available one,
+    which changes no value.
+
+    Args:
+        problem: An MDP or a POMDP. Stages, durations and a POMDP's unavailable actions would change the values
+            that other programs find, so they are refused.
+        path: The file, which is written whole or not at all.
     """
+    if isinstance(problem, MDP | POMDP | Stages):
+        problem.check_plain("The .pomdp format")
+    if isinstance(problem, POMDP) and not problem.available.all():
+        raise InputError("The .pomdp format cannot say that a POMDP's action is not available.")
     if not isinstance(problem, MDP | POMDP):
         raise InputError(
             f"write_problem takes an MDP or a POMDP first, not a {type(problem).__name__}. "

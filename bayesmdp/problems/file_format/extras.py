@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 
 from bayesmdp.core.errors import InputError
-from bayesmdp.problems import Measure, Problem, checks
+from bayesmdp.problems import MDP, POMDP, Measure, checks
 from bayesmdp.problems.file_format.preamble import Preamble
 
-_LINE = re.compile(r"# bayesmdp (states|actions|observations|unavailable|start|known|measures):(.*)")
+_LINE = re.compile(
+    r"# bayesmdp (states|actions|observations|unavailable|start|known|measures|reward_variance):(.*)"
+)
 
 
-def extra_lines(problem: Problem, written: Mapping[str, list[str]]) -> Iterator[str]:
+def extra_lines(problem: MDP | POMDP, written: Mapping[str, list[str]]) -> Iterator[str]:
     """The comments for `problem`, whose states, actions and observations are `written` under these names."""
     states, actions = written["states"], written["actions"]
     extras: dict[str, Any] = {
@@ -31,6 +33,9 @@ def extra_lines(problem: Problem, written: Mapping[str, list[str]]) -> Iterator[
         extras["start"] = {states[s]: problem.initial[s] for s in np.flatnonzero(problem.initial)}
     if problem.known is not None:
         extras["known"] = dict(zip(states, problem.known.tolist(), strict=True))
+    if problem.reward_variance is not None:
+        spread = problem.reward_variance
+        extras["reward_variance"] = [[states[s], actions[a], spread[s, a]] for s, a in np.argwhere(spread)]
     extras["measures"] = {
         name: [m.kind, np.asarray(m.values).tolist()] for name, m in problem.measures.items()
     }
@@ -62,6 +67,11 @@ def _setting(key: str, value: Any, preamble: Preamble) -> dict[str, Any]:
         for state, action in value:
             available[states[state], actions[action]] = False
         return {"available": available}
+    if key == "reward_variance":
+        spread = np.zeros((len(states), len(actions)))
+        for state, action, variance in value:
+            spread[states[state], actions[action]] = variance
+        return {key: spread}
     if key == "start" and preamble.initial is None:
         initial = np.zeros(len(states))
         initial[[states[state] for state in value]] = list(value.values())

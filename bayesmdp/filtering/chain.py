@@ -26,7 +26,7 @@ class Matrices(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Chain:
+class HiddenChain:
     """In each step the state moves and is then observed. Probabilities are stored as chances.py says.
 
     Attributes:

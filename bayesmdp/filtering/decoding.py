@@ -7,14 +7,14 @@ import numpy as np
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.core.seeds import Seed, generator
-from bayesmdp.filtering.chain import Chain
+from bayesmdp.filtering.chain import HiddenChain
 from bayesmdp.filtering.chances import condition, to_logs
 from bayesmdp.native.kernels import bare_kernel, kernel
 
 MOST_SAMPLED_STATES = 200_000_000
 
 
-def likeliest(chain: Chain) -> Ints:
+def likeliest(chain: HiddenChain) -> Ints:
     """`[draw, t]`, by Viterbi's algorithm. The state before a trip's first move is summed out."""
     chain.require_possible()
     starts, columns, entries = chain.arrivals
@@ -25,7 +25,7 @@ def likeliest(chain: Chain) -> Ints:
     return paths
 
 
-def sampled(chain: Chain, paths: int, seed: Seed) -> Ints:
+def sampled(chain: HiddenChain, paths: int, seed: Seed) -> Ints:
     """`[draw, path, t]`, drawn from each trip's end backwards."""
     shape = (len(chain.initial), whole_number("paths", paths), len(chain.move))
     if math.prod(shape) > MOST_SAMPLED_STATES:

@@ -37,9 +37,9 @@ class Beliefs(Displayed):
     def of(cls, history: History, chances: Floats, states: Names) -> Beliefs:
         chain, step = history.chain, history.chain.impossible_step
         return cls(
-            beliefs=history.as_given(chain.as_beliefs(chances)[0]),
+            beliefs=history.as_input(chain.as_beliefs(chances)[0]),
             log_likelihood=float(chain.log_predictive.sum()),
-            log_predictive=history.as_given(chain.log_predictive[0]),
+            log_predictive=history.as_input(chain.log_predictive[0]),
             impossible_step=step if step is None or history.order is None else int(history.order[step]),
             states=states,
         )

@@ -1,12 +1,6 @@
-"""Filtering, smoothing and paths of a hidden Markov model that is given as plain arrays.
-
-Every function takes `initial[s]`, the distribution at a trip's first step; `transition[s, s']`; a table
-`log_emission[k, s]`; and `index[t]` and `gap[t]` as steps.py describes them. Any of the first three may
-start with a draw axis, and then the results do too.
-"""
+"""Filtering, smoothing and paths of a hidden Markov model that is given as plain arrays."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,10 +10,10 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.seeds import Seed
 from bayesmdp.filtering import decoding
-from bayesmdp.filtering.chain import NO_MOVE, Chain, Matrices
-from bayesmdp.filtering.chances import condition, dot, from_logs, from_plain
-from bayesmdp.filtering.steps import NEW_TRIP, UNSEEN, checked_steps, halves
-from bayesmdp.native.kernels import kernel
+from bayesmdp.filtering.chain import NO_MOVE, HiddenChain, Matrices
+from bayesmdp.filtering.chances import from_logs, from_plain
+from bayesmdp.filtering.moves import powers
+from bayesmdp.filtering.steps import NEW_TRIP, UNSEEN, checked_steps, long_gaps
 from bayesmdp.problems.checks import ROW_SUM_TOLERANCE as ROW_SUM_TOLERANCE
 from bayesmdp.problems.checks import as_table, check_distributions
 
@@ -52,9 +46,25 @@ def track(
     index: ArrayLike,
     gap: ArrayLike | None = None,
     smooth: bool = False,
+    *,
+    transition_index: ArrayLike | None = None,
+    initial_index: ArrayLike | None = None,
 ) -> Track:
-    """The beliefs at each step, and how well each observation was forecast."""
-    chain, draws = _as_chain(initial, transition, log_emission, index, gap)
+    """The beliefs at each step, and how well each observation was forecast.
+
+    Any of the first three arguments may start with a draw axis, and then the results do too.
+
+    Args:
+        initial: `[s]`, the distribution at a trip's first step, or `[j, s]` with `initial_index`.
+        transition: `[s, s']`, or `[k, s, s']` with `transition_index`.
+        log_emission: `[row, s]`, the log-probability of each distinct observation.
+        index: `[t]`, each step's row of `log_emission`, or -1 if nothing was observed.
+        gap: `[t]`, the steps since the one before, or -1 where a trip starts. By default all are 1.
+        smooth: Also give the beliefs in hindsight. Off by default.
+        transition_index: `[t]`, the matrix of each move into that step.
+        initial_index: `[t]`, the distribution that a trip starts from, read at its first step.
+    """
+    chain, draws = _as_chain(initial, transition, log_emission, index, gap, transition_index, initial_index)
     smoothed = chain.as_beliefs(chain.smoothed())[draws] if smooth else None
     forecast, filtered = (chain.as_beliefs(chances)[draws] for chances in chain.forward[:2])
     log_predictive = chain.log_predictive[draws]
@@ -67,9 +77,12 @@ def likeliest_states(
     log_emission: ArrayLike,
     index: ArrayLike,
     gap: ArrayLike | None = None,
+    *,
+    transition_index: ArrayLike | None = None,
+    initial_index: ArrayLike | None = None,
 ) -> Ints:
-    """`[t]`: the likeliest path through the listed steps. The steps inside a gap are summed out."""
-    chain, draws = _as_chain(initial, transition, log_emission, index, gap)
+    """`[t]`: the likeliest path, for the arrays that `track` takes. The steps inside a gap are summed out."""
+    chain, draws = _as_chain(initial, transition, log_emission, index, gap, transition_index, initial_index)
     return decoding.likeliest(chain)[draws]
 
 
@@ -80,91 +93,84 @@ def sample_states(
     index: ArrayLike,
     gap: ArrayLike | None = None,
     *,
+    transition_index: ArrayLike | None = None,
+    initial_index: ArrayLike | None = None,
     paths: int | None = None,
     seed: Seed = None,
 ) -> Ints:
-    """`[t]`, or `[path, t]` if `paths` is given: paths drawn from their posterior."""
-    chain, draws = _as_chain(initial, transition, log_emission, index, gap)
+    """`[t]`, or `[path, t]` with `paths`: paths drawn from their posterior, for the arrays that `track` takes."""
+    chain, draws = _as_chain(initial, transition, log_emission, index, gap, transition_index, initial_index)
     states = decoding.sampled(chain, 1 if paths is None else paths, seed)
     return states[draws, 0] if paths is None else states[draws]
 
 
-def checked_chain(initial: ArrayLike, transition: ArrayLike) -> tuple[Floats, Floats]:
-    """Copies whose rows are distributions, with rounding in their sums scaled away."""
-    first, moves = as_table("initial", initial), as_table("transition", transition)
-    if first.ndim not in (1, 2) or moves.ndim not in (2, 3) or moves.shape[-2:] != first.shape[-1:] * 2:
-        raise InputError(
-            f"initial needs shape [state] and transition [state, next state], not {first.shape} and {moves.shape}."
-        )
-    for name, table, kinds in ("initial", first, ["state"]), ("transition", moves, ["state", "next state"]):
-        axes = zip(["draw", *kinds][-table.ndim :], map(range, table.shape), strict=True)
-        check_distributions(name, table, list(axes))
-    return first, moves
+def checked_distributions(name: str, values: Any, axes: list[str]) -> Floats:
+    """A copy whose rows are distributions, with rounding in their sums scaled away. It may lack the first axis."""
+    table = as_table(name, values)
+    if table.ndim not in (len(axes) - 1, len(axes)) or not table.size:
+        raise InputError(f"{name} needs shape [{', '.join(axes[1:])}], not {table.shape}.")
+    check_distributions(name, table, list(zip(axes[-table.ndim :], map(range, table.shape), strict=True)))
+    return table
 
 
 def _as_chain(
-    initial: ArrayLike,
-    transition: ArrayLike,
-    log_emission: ArrayLike,
-    index: ArrayLike,
-    gap: ArrayLike | None,
-) -> tuple[Chain, slice | int]:
+    initial: Any,
+    transition: Any,
+    log_emission: Any,
+    index: Any,
+    gap: Any,
+    transition_index: Any,
+    initial_index: Any,
+) -> tuple[HiddenChain, slice | int]:
     """The chain, and what picks the caller's draw axis, or its absence, from a result."""
-    first, moves = checked_chain(initial, transition)
+    several_starts, several_moves = initial_index is not None, transition_index is not None
+    first = checked_distributions("initial", initial, ["draw", *["start"] * several_starts, "state"])
+    moves = checked_distributions(
+        "transition", transition, ["draw", *["matrix"] * several_moves, "state", "next state"]
+    )
     table, n = np.asarray(log_emission, np.float64), first.shape[-1]
+    if moves.shape[-2:] != (n, n):
+        raise InputError(
+            f"initial needs shape [state] and transition [state, next state], not {first.shape} and {moves.shape}."
+        )
     if table.ndim not in (2, 3) or table.shape[-1] != n or not (table < np.inf).all():
         raise InputError(
             f"log_emission needs shape [row, {n}], and log-probabilities that are not NaN or +inf."
         )
-    counts = {*first.shape[:-1], *moves.shape[:-2], *table.shape[:-2]}
+    first, moves = (
+        first if several_starts else first[..., None, :],
+        moves if several_moves else moves[..., None, :, :],
+    )
+    counts = {*first.shape[:-2], *moves.shape[:-3], *table.shape[:-2]}
     if len(counts - {1}) > 1:
         raise InputError(f"initial, transition and log_emission differ in their draws: {sorted(counts)}.")
-    draws, rows = max(counts, default=1), table.shape[-2]
-    steps, gaps = checked_steps(index, gap, rows)
+    draws, rows, n_moves, n_starts = max(counts, default=1), table.shape[-2], moves.shape[-3], first.shape[-2]
+    steps, gaps, choice = checked_steps(
+        index, gap, transition_index, initial_index, (rows, n_moves, n_starts)
+    )
 
     logs = np.zeros((draws, rows + 1, n))
     logs[:, :rows] = table
     log_scale = np.nan_to_num(np.maximum.reduce(list(np.moveaxis(logs, 2, 0))), neginf=0)
     logs -= log_scale[..., None]
-    lengths = np.union1d(1, gaps[gaps > 1])
-    powers = _powers(from_plain(np.broadcast_to(moves, (draws, n, n))), lengths)
-    pattern = np.arange(len(lengths) * n + 1) * n, np.tile(np.arange(n), len(lengths) * n)
-    chain = Chain(
-        initial=from_plain(np.broadcast_to(first, (draws, n))),
-        arrivals=Matrices(*pattern, powers.swapaxes(2, 3).copy().reshape(draws, -1)),
-        departures=Matrices(*pattern, powers.reshape(draws, -1)),
+    # A trip starts with a move whose rows are all its initial distribution.
+    starts = from_plain(np.broadcast_to(first[..., None, :], (draws, n_starts, n, n)))
+    moves = from_plain(np.broadcast_to(moves, (draws, n_moves, n, n)))
+    pairs, which = long_gaps(gaps, choice)
+    matrices = np.concatenate(
+        [starts, moves, powers(moves, pairs)] if len(pairs) else [starts, moves], axis=1
+    )
+    move = np.select([gaps == NEW_TRIP, gaps == 0], [choice, NO_MOVE], n_starts + choice)
+    move[gaps > 1] = n_starts + n_moves + which
+    pattern = np.arange(matrices.shape[1] * n + 1) * n, np.tile(np.arange(n), matrices.shape[1] * n)
+    chain = HiddenChain(
+        initial=np.tile(np.eye(1, n), (draws, 1)),
+        arrivals=Matrices(*pattern, matrices.swapaxes(2, 3).copy().reshape(draws, -1)),
+        departures=Matrices(*pattern, matrices.copy().reshape(draws, -1)),
         emission=from_logs(logs),
         log_scale=log_scale,
         new_trip=gaps == NEW_TRIP,
-        move=np.where(gaps > 0, np.searchsorted(lengths, gaps), NO_MOVE),
+        move=move,
         index=np.where(steps == UNSEEN, rows, steps),
     )
     return chain, slice(None) if counts else 0
-
-
-def _powers(transition: Floats, lengths: Ints) -> Floats:
-    """`[draw, length, s, s']`, by repeated squaring."""
-
-    @cache
-    def power(length: int) -> Floats:
-        return transition if length == 1 else _product(*map(power, halves(length)))
-
-    return np.stack([power(length) for length in lengths.tolist()], axis=1)
-
-
-@kernel
-def _product(first: Floats, second: Floats) -> Floats:
-    """Each row is scaled to sum to one, since squaring would double its rounding error."""
-    draws, n, _ = first.shape
-    out, columns = np.empty((draws, n, n)), np.empty(n, np.int64)
-    column, row, ones = np.empty(n), np.empty(n), np.empty(n)
-    for state in range(n):
-        columns[state], ones[state] = state, 1.0
-    for draw in range(draws):
-        for source in range(n):
-            for target in range(n):
-                for between in range(n):
-                    column[between] = second[draw, between, target]
-                row[target] = dot(first[draw, source], columns, column, 0, n)
-            condition(row, ones, out[draw, source])
-    return out

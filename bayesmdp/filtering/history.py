@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bayesmdp.core.arrays import Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.filtering.chain import Chain, Matrices
+from bayesmdp.filtering.chain import HiddenChain, Matrices
 from bayesmdp.filtering.chances import from_plain
 from bayesmdp.filtering.steps import NEW_TRIP, UNSEEN, order_and_gaps
 from bayesmdp.problems import POMDP
@@ -27,17 +27,17 @@ class History:
         fault: A sentence that names the first impossible observation, if there is one.
     """
 
-    chain: Chain
+    chain: HiddenChain
     order: Ints | None
     lengths: list[int] | None
     fault: str | None
 
-    def possible_chain(self) -> Chain:
+    def possible_chain(self) -> HiddenChain:
         if self.fault:
             raise InputError(self.fault)
         return self.chain
 
-    def as_given(self, values: np.ndarray[Any, Any], axis: int = 0) -> Any:
+    def as_input(self, values: np.ndarray[Any, Any], axis: int = 0) -> Any:
         """`values`, with the steps along `axis` laid out as they were given. Unequal trips make a list."""
         if self.order is not None:
             return values.take(np.argsort(self.order), axis)
@@ -97,7 +97,7 @@ def read_history(pomdp: POMDP, actions: Any, observations: Any, trip: ArrayLike 
     return History(chain, order, lengths, fault)
 
 
-def _as_chain(pomdp: POMDP, action: Ints, seen: Ints, new_trip: Any) -> Chain:
+def _as_chain(pomdp: POMDP, action: Ints, seen: Ints, new_trip: Any) -> HiddenChain:
     n, n_actions = pomdp.n_states, pomdp.n_actions
     moves = pomdp.sparse_transition
     source, kind = np.divmod(np.repeat(np.arange(n * n_actions), np.diff(moves.indptr)), n_actions)
@@ -110,7 +110,7 @@ def _as_chain(pomdp: POMDP, action: Ints, seen: Ints, new_trip: Any) -> Chain:
 
     emission = np.ones((1, n_actions * pomdp.n_observations + 1, n))
     emission[0, :-1] = pomdp.observation.swapaxes(1, 2).reshape(-1, n)
-    return Chain(
+    return HiddenChain(
         initial=from_plain(pomdp.initial[None]),
         arrivals=matrices(kind * n + target, source),
         departures=matrices(kind * n + source, target),

@@ -17,7 +17,7 @@ def likeliest_path(pomdp: POMDP, actions: Any, observations: Any, *, trip: Array
         InputError: If an observation is impossible. The message names its step.
     """
     history = read_history(pomdp, actions, observations, trip)
-    return history.as_given(decoding.likeliest(history.possible_chain())[0])
+    return history.as_input(decoding.likeliest(history.possible_chain())[0])
 
 
 def sample_paths(
@@ -37,4 +37,4 @@ def sample_paths(
         InputError: If an observation is impossible. The message names its step.
     """
     history = read_history(pomdp, actions, observations, trip)
-    return history.as_given(decoding.sampled(history.possible_chain(), paths, seed)[0], axis=1)
+    return history.as_input(decoding.sampled(history.possible_chain(), paths, seed)[0], axis=1)

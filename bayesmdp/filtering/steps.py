@@ -1,5 +1,6 @@
 """How observations lie in time: the gap before each, and where trips start."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,27 +32,58 @@ def order_and_gaps(
     return order, gap
 
 
-def checked_steps(index: ArrayLike, gap: ArrayLike | None, rows: float = np.inf) -> tuple[Ints, Ints]:
-    """`index` into a table of `rows` rows and `gap` (one unbroken trip by default), as new int64 arrays."""
-    index = np.asarray(index)
-    gap = np.ones(index.shape, np.int64) if gap is None else np.asarray(gap)
-    if index.ndim != 1 or gap.shape != index.shape:
+def checked_steps(
+    index: ArrayLike,
+    gap: ArrayLike | None,
+    transition_index: ArrayLike | None,
+    initial_index: ArrayLike | None,
+    limits: Sequence[float] = (np.inf,) * 3,
+) -> tuple[Ints, Ints, Ints]:
+    """`index`, `gap` (one unbroken trip by default) and the `choice` of each step, as new int64 arrays.
+
+    A step's choice is its `initial_index` where a trip starts, and otherwise its `transition_index`.
+    `limits` are the lengths of the tables that the three indices point into.
+    """
+    count = np.size(index)
+    gaps = np.ones(count, np.int64) if gap is None else checked_positions("gap", gap, count, least=NEW_TRIP)
+    gaps[:1] = NEW_TRIP
+    move = (
+        0
+        if transition_index is None
+        else checked_positions("transition_index", transition_index, count, limits[1])
+    )
+    start = (
+        0 if initial_index is None else checked_positions("initial_index", initial_index, count, limits[2])
+    )
+    return checked_positions("index", index, count, limits[0], UNSEEN), gaps, np.where(gaps < 0, start, move)
+
+
+def checked_positions(
+    name: str, values: ArrayLike, count: int, limit: float = np.inf, least: int = 0
+) -> Ints:
+    """A new array of a whole number for each of `count` rows, from `least` and below `limit`."""
+    column = np.asarray(values)
+    if column.shape != (count,):
         raise InputError(
-            f"index and gap need one entry for each step, not shapes {index.shape} and {gap.shape}."
+            f"{name} needs one entry for each step or row, {count} in all, not shape {column.shape}."
         )
-    for name, values, limit in ("index", index, rows), ("gap", gap, np.inf):
-        if values.size and (values.dtype.kind not in "iu" or values.min() < -1 or values.max() >= limit):
-            below = f" and below {limit}" if limit < np.inf else ""
-            raise InputError(f"{name} must hold whole numbers of at least -1{below}.")
-    gap = gap.astype(np.int64)
-    gap[:1] = NEW_TRIP
-    return index.astype(np.int64), gap
+    wrong = np.ones(count, bool)
+    if column.dtype.kind in "iubf":
+        wrong = ~((column >= least) & (column < limit) & (np.floor(column) == column))
+    if wrong.any():
+        span = f" to {limit - 1}, below {limit}, the length of the table that it points into" * (
+            limit < np.inf
+        )
+        raise InputError(
+            f"{name} is {column.tolist()[wrong.argmax()]!r} in row {wrong.argmax()}, which is out of range. "
+            f"It must be a whole number from {least}{span}."
+        )
+    return column.astype(np.int64)
 
 
-def halves(gap: int) -> tuple[int, int]:
-    """Two shorter gaps that make up a long one, so that its matrix takes few products."""
-    first = gap - 1 if gap % 2 else gap // 2
-    return first, gap - first
+def long_gaps(gap: Ints, choice: Ints) -> tuple[Ints, Ints]:
+    """The distinct `(gap, choice)` of the gaps above 1, sorted, and which of them each such gap is."""
+    return np.unique(np.stack([gap[gap > 1], choice[gap > 1]], axis=1), axis=0, return_inverse=True)
 
 
 def _column(name: str, values: ArrayLike, count: int) -> np.ndarray[Any, Any]:

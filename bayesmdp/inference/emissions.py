@@ -1,78 +1,120 @@
-"""From any PyMC distribution and rows of values to the table and program that the likelihood runs."""
+"""Streams of observations: from any PyMC distribution and rows of values to a table of log-probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.shape_utils import change_dist_size
 from pymc.pytensorf import constant_fold
 from pytensor.tensor import TensorVariable
 
-from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.filtering.program import compress, plain_program
+from bayesmdp.core.arrays import Ints
 from bayesmdp.filtering.steps import UNSEEN
-from bayesmdp.inference.arguments import varies_by_row
 
 
-def tabulate(
-    value: TensorVariable,
-    emissions: Sequence[TensorVariable],
-    index: TensorVariable,
-    order: TensorVariable,
-    gap: TensorVariable,
-    n_states: int,
-) -> tuple[TensorVariable, TensorVariable]:
-    """The log emissions `[k, s]` and the program. What is known now is looked at only once.
+class Stream(NamedTuple):
+    """One kind of observation. `emissions` is one for all states or one for each, and `index` a scalar if none."""
 
-    `index` is a scalar where the user gave none.
-    """
-    values, kinds, orders, gaps = constant_fold([value, index, order, gap], raise_not_constant=False)
-    if not isinstance(gaps, np.ndarray):
-        return _each_row(value, emissions, index), plain_program(order, gap, n_states, pt)
-    if isinstance(values, np.ndarray) and not isinstance(kinds, TensorVariable):
-        table, row_of = _distinct_rows(values, emissions, np.asarray(kinds))
-    else:
-        value = pt.specify_shape(value, (len(gaps), *[None] * (value.ndim - 1)))
-        table, row_of = _each_row(value, emissions, index), np.arange(len(gaps))
+    name: str | None
+    index: TensorVariable
+    emissions: Sequence[TensorVariable]
 
-    rows, starts_step = row_of[orders], gaps != 0
-    starts_step[:1] = True
-    if not starts_step.all():
-        seen, steps = rows != UNSEEN, int(starts_step.sum())
-        table = pt.zeros((steps, n_states))[starts_step.cumsum()[seen] - 1].inc(table[rows[seen]])
-        rows = np.arange(steps)
-    return table, pt.constant(compress(rows, gaps[starts_step], n_states))
+    @property
+    def row_axis(self) -> TensorVariable | None:
+        """The length of the emission's row axis, if it has one."""
+        for emission in self.emissions:
+            batch_axes = emission.ndim - emission.owner.op.ndim_supp
+            if batch_axes == 1 + (len(self.emissions) == 1) and not emission.type.broadcastable[0]:
+                return emission.shape[0]
+        return None
 
 
-def _each_row(
-    value: TensorVariable, emissions: Sequence[TensorVariable], index: TensorVariable
+def by_row_and_state(
+    streams: Sequence[Stream], rows: Any, n_states: int, summary: Callable[[Any], Any]
 ) -> TensorVariable:
-    if index.ndim:
-        return _log_emission(value[:, None], emissions, axes=2)[pt.arange(value.shape[0]), index]
-    return _log_emission(value, emissions, axes=1)
+    """`[row, s, ...]`: the `summary` of each row's emission, such as its mean. Named streams are a last axis."""
+    columns = []
+    for stream in streams:
+        size, places = (rows,), (slice(None),)
+        if stream.index.ndim:
+            # Each row takes its kind's next draw, so that few are wasted.
+            order = pt.argsort(stream.index, stable=True)
+            rank = (pt.arange(rows) - pt.searchsorted(stream.index[order], stream.index[order]))[
+                pt.argsort(order)
+            ]
+            size, places = (rank.max() + 1, stream.row_axis), (rank, stream.index)
+        if len(stream.emissions) == 1:
+            every = summary(change_dist_size(stream.emissions[0], (*size, n_states)))
+        else:
+            every = pt.stack([summary(change_dist_size(one, size)) for one in stream.emissions], len(size))
+        columns.append(every[places])
+    return columns[0] if streams[0].name is None else pt.stack(columns, axis=-1).astype("float64")
 
 
-def _distinct_rows(
-    values: Floats, emissions: Sequence[TensorVariable], index: Ints
+def row_table(value: TensorVariable, streams: Sequence[Stream]) -> TensorVariable:
+    """`[row, s]`: the log-probability of each row's observations, for rows that are not known yet."""
+    return sum(table if place is None else _at(table, place) for table, place in _tables(value, streams))
+
+
+def step_table(
+    value: TensorVariable, streams: Sequence[Stream], order: Ints, gap: Ints
 ) -> tuple[TensorVariable, Ints]:
-    """The table of the rows that differ, and each row's place in it."""
-    blank, row_of = np.isnan(values).any(axis=tuple(range(1, values.ndim))), np.arange(len(values))
-    # A blank's row is never used, but a NaN there would still reach the gradient.
-    values = np.nan_to_num(values[np.where(blank, blank.argmin(), row_of)]) if blank.any() else values
-    if index.ndim or not any(varies_by_row(emission, len(emissions)) for emission in emissions):
-        values, row_of = np.unique(values, axis=0, return_inverse=True)
-    if index.ndim:
-        kinds = index.max(initial=0) + 1
-        pairs, row_of = np.unique(row_of * kinds + index, return_inverse=True)
-        table = _log_emission(pt.constant(values[:, None]), emissions, axes=2)[*np.divmod(pairs, kinds)]
-    else:
-        table = _log_emission(pt.constant(values), emissions, axes=1)
-    return table, np.where(blank, UNSEEN, row_of)
+    """The log-probabilities `[k, s]` of the steps that differ, and each step's place among them or `UNSEEN`."""
+    tables, places = [], []
+    for table, place in _tables(value, streams):
+        tables.append(pt.specify_shape(table, (len(gap), None)) if place is None else table)
+        places.append(order if place is None else place[order])
+    table, place = tables[0], places[0]
+    if len(streams) > 1:
+        combined, place = np.unique(np.stack(places, axis=1), axis=0, return_inverse=True)
+        table = sum(map(_at, tables, combined.T, strict=True))
+    if (gap != 0).all():
+        return table, place
+    step, seen = (gap != 0).cumsum() - 1, place != UNSEEN
+    return pt.zeros((step[-1] + 1, table.shape[1]))[step[seen]].inc(table[place[seen]]), np.arange(
+        step[-1] + 1
+    )
 
 
-def _log_emission(value: TensorVariable, emissions: Sequence[TensorVariable], axes: int) -> TensorVariable:
-    """The log-probabilities, with the state as a new axis after the first `axes` of `value`."""
-    if len(emissions) == 1:
-        return pm.logp(emissions[0], pt.expand_dims(value, axes).astype(emissions[0].dtype))
-    each = [pm.logp(emission, value.astype(emission.dtype)) for emission in emissions]
-    return pt.stack(pt.broadcast_arrays(*each), axis=axes)
+def _at(table: TensorVariable, place: Ints) -> TensorVariable:
+    """Those rows of the table, with zeros for `UNSEEN`."""
+    return pt.where((place == UNSEEN)[:, None], 0, table[np.maximum(place, 0)])
+
+
+def _tables(value: TensorVariable, streams: Sequence[Stream]) -> list[tuple[TensorVariable, Ints | None]]:
+    return [_table(value if one.name is None else value[:, at], one) for at, one in enumerate(streams)]
+
+
+def _table(value: TensorVariable, stream: Stream) -> tuple[TensorVariable, Ints | None]:
+    """The table of the rows that differ and each row's place in it; or, for data that may change, of every row."""
+    blank = pt.isnan(value).any(axis=tuple(range(1, value.ndim)))
+    if value.dtype in pt.type.float_dtypes:
+        # A blank's row is never used, but a NaN there would still reach the gradient.
+        value = pt.nan_to_num(value[pt.where(blank, blank.argmin(), pt.arange(value.shape[0]))], nan=1)
+    values, blanks, index = constant_fold([value, blank, stream.index], raise_not_constant=False)
+    if isinstance(values, TensorVariable) or isinstance(index, TensorVariable):
+        table = _log_emission(value, stream)
+        table = table[pt.arange(value.shape[0]), stream.index] if stream.index.ndim else table
+        return pt.where(blank[:, None], 0, table), None
+    place = np.arange(len(values))
+    if stream.index.ndim or stream.row_axis is None:
+        values, place = np.unique(values, axis=0, return_inverse=True)
+    table = _log_emission(pt.constant(values), stream)
+    if stream.index.ndim:
+        kinds = index.max() + 1
+        pairs, place = np.unique(place * kinds + index, return_inverse=True)
+        table = table[*np.divmod(pairs, kinds)]
+    return table, np.where(blanks, UNSEEN, place)
+
+
+def _log_emission(value: TensorVariable, stream: Stream) -> TensorVariable:
+    """The log-probabilities `[value, s]`, or `[value, kind, s]` for a stream with an index."""
+    value, axis = (value[:, None], 2) if stream.index.ndim else (value, 1)
+    if len(stream.emissions) == 1:
+        return pm.logp(stream.emissions[0], pt.expand_dims(value, axis).astype(stream.emissions[0].dtype))
+    # Beside a continuous state, a discrete one cannot give a value that is not whole.
+    cast = [(emission, value.astype(emission.dtype)) for emission in stream.emissions]
+    each = [pt.where(pt.eq(own, value), pm.logp(emission, own), -np.inf) for emission, own in cast]
+    return pt.stack(pt.broadcast_arrays(*each), axis=axis)

@@ -22,16 +22,26 @@ def random_model(seed, states=3, steps=6, rows=3):
     return rng.dirichlet(np.ones(states)), transition, log_emission, rng.integers(UNSEEN, rows, steps), gap
 
 
-def all_paths(initial, transition, log_emission, index, gap):
+def varying_model(seed, states, steps):
+    """As `random_model`, with three transitions and two starts, and the indices that choose among them."""
+    models = [random_model(seed + 100 * at, states, steps) for at in range(3)]
+    rng = np.random.default_rng(seed)
+    choices = {"transition_index": rng.integers(3, size=steps), "initial_index": rng.integers(2, size=steps)}
+    initial, transition = (np.array([model[at] for model in models]) for at in range(2))
+    return (initial[:2], transition, *models[0][2:]), choices
+
+
+def all_paths(initial, transition, log_emission, index, gap, transition_index=None, initial_index=None):
     """Every path `[path, t]`, and its log-probability together with the observations."""
-    paths = np.array(list(product(range(len(initial)), repeat=len(index))))
+    paths = np.array(list(product(range(np.shape(initial)[-1]), repeat=len(index))))
     weights = np.zeros(len(paths))
     with np.errstate(divide="ignore"):
         for t, states in enumerate(paths.T):
             if gap[t] == NEW_TRIP:
-                weights += np.log(initial[states])
+                weights += np.log((initial if initial_index is None else initial[initial_index[t]])[states])
             else:
-                weights += np.log(np.linalg.matrix_power(transition, gap[t])[paths[:, t - 1], states])
+                move = transition if transition_index is None else transition[transition_index[t]]
+                weights += np.log(np.linalg.matrix_power(move, gap[t])[paths[:, t - 1], states])
             if index[t] != UNSEEN:
                 weights += log_emission[index[t], states]
     return paths, weights

@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from bayesmdp import InputError
 from bayesmdp.filtering.hidden import likeliest_states, sample_states, track
 from bayesmdp.filtering.steps import NEW_TRIP, UNSEEN, order_and_gaps
-from tests.filtering.enumeration import all_paths, lake_model, marginals, random_model
+from tests.filtering.enumeration import all_paths, lake_model, marginals, random_model, varying_model
 
 EVEN, STICKY = np.full(2, 0.5), np.array([[0.9, 0.1], [0.3, 0.7]])
 
@@ -27,6 +27,22 @@ def test_beliefs_and_the_likeliest_path_agree_with_enumeration(seed):
         assert result.log_predictive[: t + 1].sum() == pytest.approx(logsumexp(past[1]), abs=1e-9)
     chosen = (paths == likeliest_states(*model, index, gap)).all(axis=1)
     assert weights[chosen] == pytest.approx([weights.max()])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_varying_transitions_and_starts_agree_with_enumeration(seed):
+    model, choices = varying_model(seed, states=3, steps=6)
+    paths, weights = all_paths(*model, **choices)
+    result, smoothed = track(*model, smooth=True, **choices), marginals(paths, weights, 3)
+    assert result.log_likelihood == pytest.approx(logsumexp(weights))
+    assert result.smoothed == pytest.approx(smoothed, abs=1e-10)
+    assert weights[(paths == likeliest_states(*model, **choices)).all(axis=1)] == pytest.approx(
+        [weights.max()]
+    )
+    drawn = sample_states(*model, **choices, paths=10_000, seed=1)
+    assert np.eye(3)[drawn].mean(axis=0) == pytest.approx(smoothed, abs=0.025)
+    twice = track(*(np.stack([array] * 2) for array in model[:3]), *model[3:], **choices)
+    assert np.array_equal(twice.filtered[1], result.filtered)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -90,6 +106,8 @@ def test_an_impossible_observation_spoils_only_its_own_trip():
         ({"initial": [1, 0, 0]}, "initial needs shape"),
         ({"log_emission": [[0, np.nan]]}, "not NaN"),
         ({"index": [0, 1]}, "below 1"),
+        ({"transition": [STICKY] * 2, "transition_index": [0, 2]}, "transition_index is 2 in row 1"),
+        ({"initial": [EVEN], "initial_index": [-1, 0]}, "initial_index is -1 in row 0"),
         ({"gap": [1]}, "one entry for each step"),
         ({"initial": [EVEN] * 2, "transition": [STICKY] * 3}, "differ in their draws"),
     ],

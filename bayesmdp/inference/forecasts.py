@@ -70,8 +70,8 @@ def hidden_forecasts(
     stand_ins = {free: free.type(name=free.name) for free in model.free_RVs}
     known = {other: model.rvs_to_values[other] for other in model.observed_RVs if other is not variable}
     inputs = clone_replace(variable.owner.inputs, stand_ins | known)
-    parts = op.parts(inputs)
-    order, gap, choice = map(present, (parts.order, parts.gap, parts.choice))
+    parts, own = op.parts(inputs), op.parts(variable.owner.inputs)
+    order, gap, choice = map(present, (own.order, own.gap, own.choice))
     table, index = step_table(pt.constant(values), parts.streams, order, gap)
 
     first, step = gap != 0, (gap != 0).cumsum() - 1
@@ -102,7 +102,7 @@ def hidden_forecasts(
     streams = (
         streams if len(streams) == flat.shape[1] else [f"{streams[0]}[{i}]" for i in range(flat.shape[1])]
     )
-    sites = np.stack([np.broadcast_to(present(one.index), len(order)) for one in parts.streams], axis=1)
+    sites = np.stack([np.broadcast_to(present(one.index), len(order)) for one in own.streams], axis=1)
     observed = (
         rows.iloc[at]
         .reset_index(drop=True)

@@ -1,6 +1,6 @@
 """Rank-normalised R-hat and effective sample sizes (Vehtari et al. 2021), for many variables at once.
 
-They equal ArviZ's. Importing ArviZ would take longer than most fits do.
+They equal those of `az.summary`. Importing arviz-stats would take longer than most fits do.
 """
 
 from typing import NamedTuple
@@ -9,10 +9,15 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayesmdp.core.arrays import Floats
+from bayesmdp.core.parallel import in_threads
+
+# ArviZ's tails follow its default interval, of 89%.
+_TAILS = (0.11, 0.89)
+_VARIABLES_AT_ONCE = 8
 
 
 class Mixing(NamedTuple):
-    """A value for each variable: NaN for one that is constant."""
+    """A value for each variable: NaN for one that is constant, or is NaN in some draw."""
 
     r_hat: Floats
     ess: Floats
@@ -21,11 +26,17 @@ class Mixing(NamedTuple):
 
 def mixing_of(draws: Floats) -> Mixing:
     """The diagnostics of `draws[chain, draw, variable]`."""
-    draws = np.moveaxis(draws, 2, 0)
+    batches = np.split(draws, range(_VARIABLES_AT_ONCE, draws.shape[2], _VARIABLES_AT_ONCE), axis=2)
+    parts = in_threads(lambda first, last: np.hstack(list(map(_mixing, batches[first:last]))), len(batches))
+    return Mixing(*np.hstack(parts))
+
+
+def _mixing(draws: Floats) -> Mixing:
+    draws = np.moveaxis(np.where(np.isnan(draws).any(axis=(0, 1)), 0, draws), 2, 0)
     half = draws.shape[2] // 2
     split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        low, high = np.quantile(draws, [0.05, 0.95], axis=(1, 2), keepdims=True)
+        low, high = np.quantile(draws, _TAILS, axis=(1, 2), keepdims=True)
         bulk = _normal_scores(split)
         spread = _normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
         r_hat = np.fmax(_r_hat(bulk), _r_hat(spread))

@@ -1,16 +1,16 @@
 """A posterior's draws with their diagnosis, and the limits that the diagnosis must meet."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import counted
-from bayesmdp.core.parallel import in_threads
 from bayesmdp.inference.mixing import Mixing, mixing_of
 from bayesmdp.inference.peaks import Peak
 from bayesmdp.native.density import Density
@@ -19,8 +19,6 @@ from bayesmdp.native.nuts import Chains, Settings
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
 MOST_DIVERGENT_SHARE = 0.001
-
-_VARIABLES_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class Posterior:
         idata: The groups `posterior` and `sample_stats`, for any ArviZ function.
         diagnosis: `divergences`; the worst `r_hat`, `ess` and `ess_tail`; those three for each of the
             `variables`; the number of `attempts`; and the `chains`, `draws`, `tune` and `target_accept` used.
+            Draws from elsewhere have no `tune` or `target_accept`, and None for what they do not say.
         peaks: For each peak, heaviest first: its `weight`, highest `log_density`, `r_hat`, `ess` and `means`.
     """
 
@@ -40,18 +39,13 @@ class Posterior:
 
 
 def diagnosed(
-    density: Density,
-    coords: Mapping[str, Any],
-    peaks: list[Peak],
-    chains: Chains,
-    settings: Settings,
-    attempts: int,
+    density: Density, peaks: list[Peak], chains: Chains, settings: Settings, attempts: int
 ) -> Posterior:
     """The posterior of `chains`, the mixture of `peaks`. Mixing is judged within each peak."""
     count, draws, _ = chains.draws.shape
     steps = {"chain": np.arange(count), "draw": np.arange(draws)}
     labels = {
-        dim: np.asarray(coords[dim]) if coords.get(dim) is not None else np.arange(length)
+        dim: np.arange(length) if density.coords.get(dim) is None else _labels(density.coords[dim])
         for name, dims in density.dims.items()
         for dim, length in zip(dims, density.reported[name], strict=True)
     }
@@ -65,40 +59,47 @@ def diagnosed(
     }
 
     names = [
-        f"{name}[{', '.join(map(str, label))}]" if label else name
-        for name, dims in density.dims.items()
-        for label in product(*(labels[dim] for dim in dims))
+        own for name, dims in density.dims.items() for own in scalar_names(name, [labels[d] for d in dims])
     ]
-    within = [_mixing(peak.chains.draws[..., density.size :]) for peak in peaks]
-    weights = np.array([peak.weight for peak in peaks])
+    numbers = [peak.chains.draws[..., density.size :] for peak in peaks]
+    within, weights = list(map(mixing_of, numbers)), np.array([peak.weight for peak in peaks])
     overall = within[0] if chains is peaks[0].chains else _combined(within, weights, count * draws)
     diagnosis = {
         "divergences": sum(int(peak.chains.statistics["diverging"].sum()) for peak in peaks),
-        **_worst(overall),
         "attempts": attempts,
         **asdict(settings),
-        "variables": {
-            name: dict(zip(Mixing._fields, values, strict=True))
-            for name, values in zip(names, np.transpose(overall).tolist(), strict=True)
-            if not np.isnan(values[0])
-        },
+        **mixing_report(names, overall),
     }
     reports = [
-        {
-            "weight": peak.weight,
-            "log_density": float(peak.chains.statistics["lp"].max()),
-            **_worst(mixing),
-            "means": dict(
-                zip(names, peak.chains.draws[..., density.size :].mean((0, 1)).tolist(), strict=True)
-            ),
-        }
-        for peak, mixing in zip(peaks, within, strict=True)
+        peak_report(peak.weight, float(peak.chains.statistics["lp"].max()), names, own, mixing)
+        for peak, own, mixing in zip(peaks, numbers, within, strict=True)
     ]
     return Posterior(xr.DataTree.from_dict(groups), diagnosis, reports)
 
 
+def scalar_names(name: str, labels: Sequence[Iterable[Any]]) -> list[str]:
+    """A name like `rate[low]` for each number in a variable that has these labels along its axes."""
+    return [f"{name}[{', '.join(map(str, label))}]" if label else name for label in product(*labels)]
+
+
+def mixing_report(names: list[str], mixing: Mixing) -> dict[str, Any]:
+    """The worst of each measure, and all three for each of the `variables` that vary."""
+    rows = zip(names, np.transpose(mixing).tolist(), strict=True)
+    variables = {
+        name: dict(zip(Mixing._fields, row, strict=True)) for name, row in rows if not np.isnan(row[0])
+    }
+    return {**_worst(mixing), "variables": variables}
+
+
+def peak_report(
+    weight: float, log_density: float | None, names: list[str], draws: Floats, mixing: Mixing
+) -> dict[str, Any]:
+    means = dict(zip(names, draws.mean((0, 1)).tolist(), strict=True))
+    return {"weight": weight, "log_density": log_density, **_worst(mixing), "means": means}
+
+
 def chains_agree(density: Density, chains: Chains) -> bool:
-    return _worst(_mixing(chains.draws[..., density.size :]))["r_hat"] < MOST_R_HAT
+    return _worst(mixing_of(chains.draws[..., density.size :]))["r_hat"] < MOST_R_HAT
 
 
 def poor_mixing(diagnosis: Mapping[str, Any]) -> list[str]:
@@ -125,14 +126,15 @@ def poor_mixing(diagnosis: Mapping[str, Any]) -> list[str]:
 def missed_limits(diagnosis: Mapping[str, Any]) -> list[str]:
     """A phrase for each limit that is missed."""
     allowed = int(MOST_DIVERGENT_SHARE * diagnosis["chains"] * diagnosis["draws"])
-    diverged = f"{counted(diagnosis['divergences'], 'draw')} diverged, and at most {allowed} may"
-    return [diverged] * (diagnosis["divergences"] > allowed) + poor_mixing(diagnosis)
+    count = diagnosis["divergences"] or 0
+    diverged = f"{counted(count, 'draw')} diverged, and at most {allowed} may"
+    return [diverged] * (count > allowed) + poor_mixing(diagnosis)
 
 
-def _mixing(draws: Floats) -> Mixing:
-    batches = np.split(draws, range(_VARIABLES_AT_ONCE, draws.shape[2], _VARIABLES_AT_ONCE), axis=2)
-    parts = in_threads(lambda first, last: np.hstack(list(map(mixing_of, batches[first:last]))), len(batches))
-    return Mixing(*np.hstack(parts))
+def _labels(coordinate: Iterable[Any]) -> Any:
+    """PyMC keeps labels as a tuple, which may hold dates, or tuples in turn."""
+    index = pd.Index(list(coordinate), tupleize_cols=False)
+    return index.to_numpy(str if index.dtype == "str" else None)
 
 
 def _combined(within: list[Mixing], weights: Floats, total: int) -> Mixing:

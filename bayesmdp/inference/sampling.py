@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,17 +17,20 @@ from bayesmdp.inference.posterior import (
     missed_limits,
     poor_mixing,
 )
-from bayesmdp.inference.search import Summit, find_summits, given_starts, point_near
+from bayesmdp.inference.search import Summit, find_summits, point_near, suggested_points
 from bayesmdp.native.density import Density
 from bayesmdp.native.nuts import Chains, Settings, run_chains
 from bayesmdp.native.recipe import Recipe
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 _ATTEMPTS = 3
 _MOST_NUMBERS = 500_000_000
 
 
 def sample_posterior(
-    recipe: Recipe,
+    model: pm.Model | Recipe,
     *,
     draws: int = 1000,
     tune: int = 400,
@@ -39,7 +43,7 @@ def sample_posterior(
     """Sample with NUTS. After a divergence or poor mixing, sample again with more care, up to three times in all.
 
     Args:
-        recipe: The model and its data.
+        model: Any PyMC model whose parameters are continuous, or a recipe for one.
         draws: The draws to keep from each chain. Chains that mix poorly are run for longer, and keep more.
         tune: The draws that each chain first spends on adapting.
         chains: The number of chains, at each peak.
@@ -49,6 +53,7 @@ def sample_posterior(
         low_rank: Adapt to correlations between the parameters as well as to their scales.
 
     Raises:
+        InputError: If the model has no parameters, a discrete one, or no gradient.
         SamplingError: If no attempt meets the limits. Its `posterior` holds the last one's draws.
     """
     if not 0 < number("target_accept", target_accept) < 1:
@@ -60,16 +65,17 @@ def sample_posterior(
         target_accept=float(target_accept),
         low_rank=bool(low_rank),
     )
-    rng, density = generator(seed), Density(recipe)
+    rng, recipe = generator(seed), _as_recipe(model)
+    density = Density(recipe)
     if settings.chains * (settings.draws + settings.tune) * (density.draw_size + 20) > _MOST_NUMBERS:
         raise InputError(f"These draws would hold more than {_MOST_NUMBERS:,} numbers. Ask for fewer.")
     point_near(density, None, rng)
-    starts = given_starts(density, recipe.starts)
+    starts = suggested_points(density, recipe.starts)
     summits = find_summits(density, starts, rng) if search else []
 
     acceptable = None
     for attempt in range(1, _ATTEMPTS + 1):
-        posterior, run = _attempt(density, recipe, summits, settings, attempt, rng)
+        posterior, run = _attempt(density, summits, settings, attempt, rng)
         if not (faults := missed_limits(posterior.diagnosis)):
             acceptable = posterior
         if attempt == _ATTEMPTS or not (faults or posterior.diagnosis["divergences"]):
@@ -93,9 +99,18 @@ def sample_posterior(
     raise error
 
 
+def _as_recipe(model: pm.Model | Recipe) -> Recipe:
+    if isinstance(model, Recipe):
+        return model
+    import pymc as pm
+
+    if not isinstance(model, pm.Model):
+        raise InputError(f"Expected a PyMC model, not {type(model).__name__}.")
+    return Recipe(lambda: model)
+
+
 def _attempt(
     density: Density,
-    recipe: Recipe,
     summits: list[Summit],
     settings: Settings,
     attempt: int,
@@ -115,6 +130,4 @@ def _attempt(
         peaks = [Peak(1.0, run.take(np.arange(run.statistics["lp"].size).reshape(settings.chains, -1)))]
     else:
         peaks = split_into_peaks(density, run, summits, settings.chains, rng)
-    return diagnosed(
-        density, recipe.coords, peaks, mixture(peaks, settings.draws, rng), settings, attempt
-    ), run
+    return diagnosed(density, peaks, mixture(peaks, settings.draws, rng), settings, attempt), run

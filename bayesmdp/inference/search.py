@@ -45,11 +45,12 @@ def point_near(density: Density, summit: Summit | None, rng: np.random.Generator
         if density(point[None])[0][0] > -np.inf:
             return point
     raise SamplingError(
-        "The records are impossible at every starting point that was tried. Check them against the priors."
+        "The records are impossible at every starting point that was tried. At the model's own, "
+        f"{density.fault_at_start()}. Check the records against the priors, or give the model an initval."
     )
 
 
-def given_starts(density: Density, starts: Mapping[str, ArrayLike]) -> Floats:
+def suggested_points(density: Density, starts: Mapping[str, ArrayLike]) -> Floats:
     """A recipe's starts as whole points. Variables that they leave out keep the model's own start."""
     columns, arrays = columns_of(density.free), {name: np.asarray(values) for name, values in starts.items()}
     points = np.tile(density.start, (max(map(len, arrays.values()), default=0), 1))
@@ -68,13 +69,13 @@ def find_summits(density: Density, starts: Floats, rng: np.random.Generator) -> 
     Others begin just outside its bulk, where climbs from afar would pass a narrow neighbour by.
     """
     starts = np.vstack([starts, *(point_near(density, None, rng) for _ in range(_RANDOM_STARTS))])
-    climbs, kicked_height = _climbs(density, starts), -np.inf
+    climbs, kicked_height = climb_from(density, starts), -np.inf
     for _ in range(_MOST_ROUNDS):
         height, point = max(climbs, key=lambda end: end[0])
         if height < kicked_height + 1:
             break
-        moves = np.vstack([_kicks(density.size, rng), _nudges(_axes(density, point), rng)])
-        climbs += _climbs(density, point + moves)
+        moves = np.vstack([_kicks(density.size, rng), _nudges(axes_at(density, point), rng)])
+        climbs += climb_from(density, point + moves)
         kicked_height = height
     return _distinct(density, climbs)
 
@@ -91,7 +92,7 @@ def _nudges(axes: Floats, rng: np.random.Generator) -> Floats:
     return (directions * lengths[:, None]) @ axes.T
 
 
-def _climbs(density: Density, starts: Floats) -> list[tuple[float, Floats]]:
+def climb_from(density: Density, starts: Floats) -> list[tuple[float, Floats]]:
     """The height and point at which each climb ends."""
     heights, points = np.empty(len(starts)), np.array(starts, np.float64, order="C")
     with progress("Searching", len(starts)) as bar:
@@ -111,7 +112,7 @@ def _distinct(density: Density, climbs: list[tuple[float, Floats]]) -> list[Summ
         if summits and not height > summits[0].log_density - 2 * _NEGLIGIBLE:
             break
         if all(_apart(density, point, height, summit) for summit in summits):
-            summits.append(Summit(point, height, _axes(density, point)))
+            summits.append(Summit(point, height, axes_at(density, point)))
     summits.sort(key=lambda summit: -summit.log_mass)
     return [summit for summit in summits if summit.log_mass > summits[0].log_mass - _NEGLIGIBLE][:_MOST_PEAKS]
 
@@ -124,7 +125,7 @@ def _apart(density: Density, point: Floats, height: float, higher: Summit) -> bo
     return bool(density(way)[0].min() < height - 0.5)
 
 
-def _axes(density: Density, point: Floats) -> Floats:
+def axes_at(density: Density, point: Floats) -> Floats:
     """A square root of the inverse curvature, from differences of the gradient."""
     step = 1e-4
     ahead, behind = (density(point + sign * step * np.eye(len(point)))[1] for sign in (1, -1))

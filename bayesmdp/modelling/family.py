@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -22,7 +23,8 @@ from bayesmdp.modelling.narrator import Narrator
 from bayesmdp.modelling.priors import Prior, as_priors
 from bayesmdp.modelling.rivals import Rivals
 from bayesmdp.modelling.task import Task
-from bayesmdp.native.recipe import Recipe
+from bayesmdp.native.recipe import Recipe, build_model
+from bayesmdp.native.sources import is_built_in
 from bayesmdp.records.reading import read_records
 from bayesmdp.records.records import Records
 
@@ -105,10 +107,6 @@ class Family(Displayed, ABC):
     def build(self, data: Mapping[str, Any]) -> None:
         """Add the variables to the current `pm.Model`. Only options and the symbolic `data` may shape it."""
 
-    def graph_options(self) -> dict[str, Any]:
-        """The options that shape the graph. Those that reach it as data are left out, and share one compile."""
-        return self.options()
-
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         """This family's defaults for `sample_posterior`."""
         return {}
@@ -179,20 +177,11 @@ class Family(Displayed, ABC):
         data, coords = self.model_data(records)
         data = data | {f"{name}_prior": prior.numbers for name, prior in self.priors.items()}
 
-        def build() -> pm.Model:
-            import pymc as pm
-
-            with pm.Model(coords=coords) as model:
-                self.build({name: pm.Data(name, values) for name, values in data.items()})
-            return model
-
-        forms = {name: prior.form for name, prior in self.priors.items()}
-        types = {name: (values.dtype.str, values.ndim) for name, values in data.items()}
-        key = json.dumps([type(self).__qualname__, self.graph_options(), forms, types], sort_keys=True)
-        # A user's own class can change with no change of key, so its code is not kept on disk.
-        built_in = type(self).__module__.startswith("bayesmdp.")
-        key = key if built_in else f"{key} {id(type(self))}"
-        return Recipe(key, data, coords, build, starts=self.starts(records), lasting=built_in)
+        # The priors' numbers are data. Any code but the package's own can change unnoticed, so it gets no key.
+        kind, forms = type(self), {name: prior.form for name, prior in self.priors.items()}
+        is_own = is_built_in(kind) and is_built_in(kind.build)
+        key = json.dumps([kind.__module__, kind.__qualname__, self.options(), forms]) if is_own else None
+        return Recipe(partial(build_model, self.build, data, coords), data, coords, self.starts(records), key)
 
     def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:
         """Draws from this settled family's posterior. A family with exact draws overrides this."""

@@ -17,14 +17,14 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from numba.extending import intrinsic
-from pymc.initial_point import make_initial_point_expression
-from pytensor.compile import SharedVariable
-from pytensor.graph import ancestors, clone_replace, rewrite_graph
-from pytensor.tensor import TensorVariable
+from pytensor.gradient import NullTypeGradError
+from pytensor.graph import Variable, ancestors, clone_replace, rewrite_graph
+from pytensor.link.numba.dispatch.basic import numba_njit
 
 from bayesmdp.core.errors import InputError
-from bayesmdp.native.compiled import Layout, Source
-from bayesmdp.native.recipe import Recipe
+from bayesmdp.native.linking import finishing_lazily
+from bayesmdp.native.machine_code import ObjectCode, object_code
+from bayesmdp.native.model_graph import ModelGraph
 
 _SIGNATURE = numba.int64(*[numba.int64] * 5)
 
@@ -48,69 +48,47 @@ _DENSITY = {
 }
 
 
-def compile_recipe(recipe: Recipe) -> tuple[Layout, dict[str, Any]]:
-    """Build the recipe's model, and compile three `numba.cfunc` for it.
+def compile_graph(graph: ModelGraph) -> tuple[ObjectCode, object]:
+    """Three C functions, and the objects whose addresses they may hold. Call it in the model's context.
 
     "start" gives the shapes of the free and reported variables, then the starting point. "density" gives the
     gradient and the log density. "report" gives the point itself, then the parameters and Deterministics.
     """
-    model = recipe.build()
-    if not model.free_RVs or model.discrete_value_vars:
-        raise InputError("The model must have parameters, and they must all be continuous.")
-    values, named = model.value_vars, model.free_RVs + model.deterministics
-    logp = rewrite_graph(model.logp(), include=["canonicalize", "stabilize"])
-    reported = model.replace_rvs_by_values(named)
-    start = make_initial_point_expression(
-        free_rvs=model.free_RVs,
-        rvs_to_transforms=model.rvs_to_transforms,
-        initval_strategies=model.rvs_to_initial_values,
-        return_transformed=True,
+    data, free = graph.data, graph.free
+    shapes = pt.as_tensor(
+        [length for part in [*free, *graph.reported] for length in part.shape], dtype="int64"
     )
-    lengths = pt.as_tensor(
-        [length for variable in [*values, *reported] for length in variable.shape], dtype="int64"
-    )
-    at_start = {value: first.astype(value.dtype) for value, first in zip(values, start, strict=True)}
-    graphs = [
-        [clone_replace(lengths, at_start, rebuild_strict=False), *start],
-        [*pt.grad(logp, values, disconnected_inputs="ignore"), logp],
-        [*values, *reported],
-    ]
-    shared = [
-        v for v in ancestors([out for graph in graphs for out in graph]) if isinstance(v, SharedVariable)
-    ]
-    sources = [_source(variable, recipe) for variable in shared]
-    data = [variable.type() for variable in shared]
-    start, density, report = (clone_replace(graph, dict(zip(shared, data, strict=True))) for graph in graphs)
-    with model, warnings.catch_warnings():
+    at_start = {value: first.astype("float64") for value, first in zip(free, graph.start, strict=True)}
+    start = [clone_replace(shapes, at_start, rebuild_strict=False), *graph.start]
+    # PyTensor's cache believes any file that it finds, and fails on a full disk.
+    with pytensor.config.change_flags(numba__cache=False), finishing_lazily(), warnings.catch_warnings():
         # With no C compiler, PyTensor fuses fewer loops, and says so in terms that would puzzle a user.
         warnings.filterwarnings("ignore", "Loop fusion failed")
         functions = {
+            "density": _c_function(_DENSITY, data, free, _gradient_and_density(graph)),
             "start": _c_function(_REPORT, data, [], start),
-            "density": _c_function(_DENSITY, data, values, density),
-            "report": _c_function(_REPORT, data, values, report),
+            "report": _c_function(_REPORT, data, free, [*free, *graph.reported]),
         }
-    free = {value.name: value.ndim for value in values}
-    return Layout(sources, free, {variable.name: _dims(variable, model) for variable in named}), functions
+    return object_code(functions), functions
 
 
-def _dims(variable: TensorVariable, model: pm.Model) -> tuple[str, ...]:
-    dims = model.named_vars_to_dims.get(variable.name) or [None] * variable.ndim
-    return tuple(dim or f"{variable.name}_dim_{axis}" for axis, dim in enumerate(dims))
-
-
-def _source(variable: SharedVariable, recipe: Recipe) -> Source:
-    if variable.name not in recipe.data and variable.name not in recipe.coords:
-        raise InputError(f"The model depends on {variable}, which is not in the recipe's data or coords.")
-    return Source(
-        variable.name, variable.dtype, variable.type.shape, is_length=variable.name not in recipe.data
-    )
+def _gradient_and_density(graph: ModelGraph) -> list[Variable]:
+    stages = ["lower_xtensor", "canonicalize", "stabilize"]
+    log_density = rewrite_graph(clone_replace(graph.log_density), include=stages)
+    try:
+        return [*pt.grad(log_density, graph.free, disconnected_inputs="ignore"), log_density]
+    except (NotImplementedError, NullTypeGradError) as error:
+        raise InputError(
+            f"The sampler needs the gradient of the model's log density, and a step in it has none: {error} "
+            "Give it one, or sample with pm.sample and pass its result in place of the model."
+        ) from error
 
 
 def _c_function(
     form: dict[str, str],
-    data: Sequence[TensorVariable],
-    values: Sequence[TensorVariable],
-    results: Sequence[TensorVariable],
+    data: Sequence[Variable],
+    values: Sequence[Variable],
+    results: Sequence[Variable],
 ) -> Any:
     """The function of `data` and `values` that gives `results`."""
     used = set(ancestors(results))
@@ -132,10 +110,15 @@ def _c_function(
     # Numba fails on the bytecode for more than 30 items in one tuple.
     tuples = " + ".join(f"({', '.join(some)},)" for some in batched(arguments, 30, strict=False)) or "()"
     writes = "; ".join(f"at = write(results[{at}], out, at)" for at in range(len(results)))
-    scope = {"__name__": __name__, "np": np, "carray": numba.carray, "function": function.vm.jit_fn}
-    scope |= {"pointer": _pointer, "write": _write, "finish": _finish}
+    scope = {"__name__": __name__, "np": np, "carray": numba.carray}
+    scope |= {
+        "function": numba_njit(function.vm.jit_fn.py_func),
+        "pointer": _pointer,
+        "write": _write,
+        "finish": _finish,
+    }
     exec(_WRAPPER.format(**form, table_size=slot, arguments=tuples, writes=writes), scope)
-    return numba.cfunc(_SIGNATURE)(scope["call"])
+    return numba.njit(_SIGNATURE, no_cpython_wrapper=True)(scope["call"])
 
 
 @intrinsic

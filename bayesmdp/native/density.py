@@ -2,13 +2,12 @@
 
 import ctypes
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError
-from bayesmdp.native.compiled import Source, compiled_for
+from bayesmdp.native.model_cache import compiled_model
 from bayesmdp.native.recipe import Recipe
 
 type Shapes = dict[str, tuple[int, ...]]
@@ -26,20 +25,24 @@ class Density:
         free: The shape of each unconstrained variable, in the order in which a point holds them.
         reported: The same for the parameters and Deterministics.
         dims: The names of their axes.
+        coords: The labels along the axes that have any.
         addresses: The C functions, by name.
         table: What they take as their user data.
     """
 
     def __init__(self, recipe: Recipe) -> None:
-        layout, self.addresses, _ = compiled_for(recipe)
-        self._arrays = [_array(source, recipe) for source in layout.sources]
+        self._recipe, self._compiled = recipe, compiled_model(recipe)
+        functions, signature, arrays, self.coords = self._compiled
+        self.addresses, self._arrays = functions.addresses, [np.asarray(array, order="C") for array in arrays]
         entries = [number for array in self._arrays for number in (array.ctypes.data, *array.shape)]
         self.table = np.array(entries, np.int64)
-        self.dims = layout.dims
+        self.dims = {name: output.dims for name, output in signature.outputs.items()}
 
-        axes = sum(layout.free.values()) + sum(map(len, self.dims.values()))
+        axes = sum(signature.free.values()) + sum(map(len, self.dims.values()))
         lengths = iter(self._start(axes).astype(int).tolist())
-        self.free = {name: tuple(next(lengths) for _ in range(count)) for name, count in layout.free.items()}
+        self.free = {
+            name: tuple(next(lengths) for _ in range(count)) for name, count in signature.free.items()
+        }
         self.reported = {name: tuple(next(lengths) for _ in dims) for name, dims in self.dims.items()}
         self.size = sum(map(prod, self.free.values()))
         self.draw_size = self.size + sum(map(prod, self.reported.values()))
@@ -59,17 +62,38 @@ class Density:
                 log_density[row], gradient[row] = -np.inf, 0
         return log_density, gradient
 
+    def report(self, points: Floats) -> Floats:
+        """The draws `[n, draw_size]` at `points[n, size]`; NaN where the model cannot be evaluated."""
+        function, table = _C_FUNCTION(self.addresses["report"]), self.table.ctypes.data
+        points, draws = (
+            np.ascontiguousarray(points, np.float64),
+            np.full((len(points), self.draw_size), np.nan),
+        )
+        for addresses in zip(_rows(points), _rows(draws), strict=True):
+            function(self.size, self.draw_size, *addresses, table)
+        return draws
+
     def variables(self, draws: Floats) -> dict[str, Floats]:
         """The parameters and Deterministics in `draws[..., draw_size]`."""
+        numbers, outputs = draws[..., self.size :], self._compiled.signature.outputs
         return {
-            name: draws[..., self.size :][..., columns].reshape(draws.shape[:-1] + self.reported[name]).copy()
+            name: numbers[..., columns]
+            .reshape(draws.shape[:-1] + self.reported[name])
+            .astype(outputs[name].dtype)
             for name, columns in columns_of(self.reported).items()
         }
+
+    def fault_at_start(self) -> str:
+        """Why the model has no finite log density and gradient at `start`."""
+        model = self._recipe.build()
+        from bayesmdp.native.model_graph import fault_at_start
+
+        return fault_at_start(model)
 
     def _start(self, size: int) -> Floats:
         out = np.zeros(size)
         if _C_FUNCTION(self.addresses["start"])(0, size, 0, out.ctypes.data, self.table.ctypes.data):
-            raise InputError("The model cannot be evaluated on these data. Check that their shapes agree.")
+            raise InputError(f"At its starting point, {self.fault_at_start()}. Check the shapes of its data.")
         return out
 
 
@@ -83,17 +107,3 @@ def _rows(array: Floats) -> range:
     """The address of each row."""
     first = array.ctypes.data
     return range(first, first + array.nbytes, prod(array.shape[1:]) * array.itemsize)
-
-
-def _array(source: Source, recipe: Recipe) -> np.ndarray[Any, Any]:
-    given = np.asarray(len(recipe.coords[source.name]) if source.is_length else recipe.data[source.name])
-    array = np.array(given, source.dtype, order="C")
-    fits = array.ndim == len(source.shape) and all(
-        fixed in (None, length) for fixed, length in zip(source.shape, array.shape, strict=True)
-    )
-    if not fits or not np.array_equal(array, given, equal_nan=True):
-        raise InputError(
-            f"The model {recipe.key!r} was compiled for {source.name} as {source.dtype} of shape "
-            f"{source.shape}, which cannot hold these {given.dtype} values of shape {given.shape}."
-        )
-    return array

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from bayesmdp.native.pytensor_config import double_precision
+
 if TYPE_CHECKING:
     import pymc as pm
 
@@ -15,20 +17,30 @@ class Recipe:
     """What `sample_posterior` needs to know of a model.
 
     Attributes:
-        key: Names the graph. Recipes with one key differ only in the values and lengths of `data` and
-            `coords`, so the key must spell out every prior, option and number that `build` bakes in.
+        build: Makes the model.
         data: The value of every `pm.Data`, by name.
         coords: The labels along every dimension that the model declares.
-        build: Makes the model. It is called only when `key` has not been compiled yet.
         starts: Points for the search to try beside its random ones: `[start, ...]` for any of the model's
             unconstrained variables, by name, such as `rate_log__`.
-        lasting: Keep the compiled model on disk. Only for graphs that this package's own code builds,
-            since an edit to other code would go unnoticed.
+        key: Only for a model that this package's own code builds: all that shapes its graph, other than that
+            code and the names and types of `data` and `coords`. It finds the compiled model with no call of
+            `build`, and so with no import of PyMC. Without one, the model is built and found by its graph.
     """
 
-    key: str
-    data: Mapping[str, ArrayLike]
-    coords: Mapping[str, Any]
     build: Callable[[], pm.Model]
+    data: Mapping[str, ArrayLike] = field(default_factory=dict)
+    coords: Mapping[str, Any] = field(default_factory=dict)
     starts: Mapping[str, ArrayLike] = field(default_factory=dict)
-    lasting: bool = False
+    key: str | None = None
+
+
+def build_model(
+    add_variables: Callable[[dict[str, Any]], None], data: Mapping[str, ArrayLike], coords: Mapping[str, Any]
+) -> pm.Model:
+    """The model that `add_variables` writes, given a `pm.Data` for each of `data`."""
+    with double_precision():
+        import pymc as pm
+
+        with pm.Model(coords=coords) as model:
+            add_variables({name: pm.Data(name, values) for name, values in data.items()})
+    return model

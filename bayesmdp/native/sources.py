@@ -27,12 +27,22 @@ def module_digest(file: str) -> str | None:
         return None
 
 
-def function_identity(function: Any) -> tuple[str, str] | None:
+def is_named(code: Any) -> bool:
+    """Whether a function or class is the one that its module has under its name, as a closure is not."""
+    found: Any = sys.modules.get(code.__module__)
+    for name in code.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return getattr(found, "py_func", found) is code
+
+
+def is_built_in(code: Any) -> bool:
+    return is_named(code) and code.__module__.startswith("bayesmdp.")
+
+
+def function_identity(code: Any) -> tuple[str, str] | None:
     """What tells a function or class of this package from any other. None for a closure, or anyone else's."""
-    if not function.__module__.startswith("bayesmdp.") or "<" in function.__qualname__:
-        return None
-    digest = module_digest(str(sys.modules[function.__module__].__file__))
-    return (function.__qualname__, digest) if digest else None
+    digest = is_built_in(code) and module_digest(str(sys.modules[code.__module__].__file__))
+    return (code.__qualname__, digest) if digest else None
 
 
 def package_digest() -> str | None:

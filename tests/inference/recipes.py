@@ -27,4 +27,4 @@ def normal_mixture(means, scales=1.0, weights=1.0, **options):
             )
         return model
 
-    return Recipe("normal mixture", data, coords, build, lasting=True, **options)
+    return Recipe(build, data, coords, key="normal mixture", **options)

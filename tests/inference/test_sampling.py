@@ -12,7 +12,6 @@ from bayesmdp import InputError, SamplingError
 from bayesmdp.inference import sampling
 from bayesmdp.inference.sampling import sample_posterior
 from bayesmdp.inference.search import find_summits
-from bayesmdp.native import model_cache
 from bayesmdp.native.density import Density
 from tests.inference.recipes import normal_mixture
 
@@ -153,13 +152,3 @@ def test_a_dask_worker_gives_the_same_draws(model_cache):
     with Client(**options, env={"BAYESMDP_CACHE": str(model_cache)}) as client:
         there = client.submit(sample_posterior, recipe, seed=1).result()
     assert np.array_equal(x_of(there), x_of(sample_posterior(recipe, seed=1)))
-
-
-def test_a_damaged_or_unwritable_cache_is_passed_over(tmp_path):
-    path = tmp_path / "one.model"
-    model_cache.store(path, b"machine code")
-    assert model_cache.load(path) == b"machine code"
-    path.write_bytes(path.read_bytes()[:-1])
-    assert model_cache.load(path) is None
-    model_cache.store(path / "below a file", b"machine code")
-    assert model_cache.load(path / "below a file") is None

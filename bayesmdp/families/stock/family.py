@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from bayesmdp.modelling.advisor import Advisor
     from bayesmdp.modelling.check import Check
     from bayesmdp.modelling.fit import Fit
-    from bayesmdp.native.recipe import Recipe
     from bayesmdp.policies.policy import Policy
     from bayesmdp.problems import Ensemble, Problem
     from bayesmdp.records.records import Records
@@ -154,14 +153,6 @@ class Stock(Family):
         from bayesmdp.families.stock.model import build_stock
 
         build_stock(self, data)
-
-    def graph_options(self) -> dict[str, Any]:
-        return {"several": self.has_several_indices, "fixed": sorted(self.fixed)}
-
-    def recipe(self, records: Records) -> Recipe:
-        # Even the kinds of prior are data here, so they stay out of the key.
-        recipe = super().recipe(records)
-        return replace(recipe, key=f"stock {self.graph_options()}") if recipe.lasting else recipe
 
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         # With larger steps, half of all stocks diverge and are sampled again, which takes as long in all.

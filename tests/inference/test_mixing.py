@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+import xarray as xr
+from arviz_stats import summary
 from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 
@@ -18,8 +20,9 @@ def test_the_diagnostics_equal_arvizs(chains, length):
     mixing = mixing_of(np.stack(variables, axis=2))
     assert mixing.r_hat == pytest.approx([float(array_stats.rhat(draws)) for draws in variables])
     assert mixing.ess == pytest.approx([float(array_stats.ess(draws)) for draws in variables])
-    tails = [float(array_stats.ess(draws, method="tail", prob=(0.05, 0.95))) for draws in variables]
-    assert mixing.ess_tail == pytest.approx(tails)
+    posterior = xr.Dataset({"x": (("chain", "draw", "variable"), np.stack(variables, axis=2))})
+    tails = summary(posterior, kind="diagnostics", round_to="none")["ess_tail"]
+    assert mixing.ess_tail == pytest.approx(tails.to_numpy())
 
 
 def test_a_constant_has_no_diagnostics_and_stuck_chains_fail():

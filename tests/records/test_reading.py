@@ -157,7 +157,7 @@ def test_options_settle_what_a_file_leaves_open(read, text, options, name, expec
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
-        ("location,catch\na,1\n", "No site column was found. If location is one"),
+        ("location,catch\na,1\n", "location as the site"),
         ("site,catch\nLeft,1\nleft,1\nleft,0\n", "'Left' as 'left'"),
         ("date,catch\n6/12/2018,1\n", "does not show the order of day and month"),
         ('effort,catch\n"1,200",1\n', "1,200 was read as separating thousands"),
@@ -185,14 +185,13 @@ def test_what_was_assumed_is_said(read, text, warning):
         ("catch,Catch\n1,2\n", "could each be the catch"),
         ("site,catch\na,1\nb,two\n", "row 3: catch is 'two'"),
         ("site,catch\na,1\nb,-\n", "row 3: catch is '-'"),
-        ("catch,site\n1,a\nabout 4,\n", "row 3: site is blank"),
+        ("catch,site\n1,a\nabout 4,\n", "row 3: catch is 'about 4'"),
         ("site,catch\na,inf\n", "row 2: catch is 'inf'"),
         ("Title\n\nyear,catch\n1990,1\n1991,-2\n", r"row 5 \(1991\): catch is '-2'. It cannot be negative"),
         ("effort,catch\n1,1\n0,2\n", "row 3: effort is '0'. A catch takes some effort"),
         ("effort,catch\n0:45,1\n45,2\n", "row 3: effort is '45'.*unit is unclear"),
         ("effort;catch\n1.200;1\n900;1\n", "row 2: effort is '1.200'.*thousands or decimals"),
-        ("site,catch\na,0\n,0\nb,1\n", "row 3: site is blank"),
-        ("site,catch\na,1\na,1\n,2\nb,1\n", "row 4: site is blank"),
+        ("site,catch\na,0\n,0\n,1\n,0\nb,1\n,1\n", "row 3 and 3 more: site is blank"),
         ("step,catch\n1,1\n2.5,0\n", "row 3: step is '2.5'"),
         ("date,catch\n03/04/2020,1\n04/04/2020,1\n", "row 2: date is '03/04/2020'.*order of day and month"),
         ("date,catch\n13/04/2020,1\n14/04/2020,1\n04/15/2020,1\n", "row 4: date is '04/15/2020'.*day first"),
@@ -216,7 +215,7 @@ def test_refusals_name_the_row_and_the_cause(read, text, message):
 @pytest.mark.parametrize(
     ("source", "options", "message"),
     [
-        ([1, 0], {}, "not a list"),
+        ([1, 0], {}, "path of a file or a DataFrame"),
         ({"catch": [1], "site": ["a", "b"]}, {}, "do not make a table"),
         ({"catch": [1]}, {"columns": {"efort": "catch"}}, "no role 'efort'"),
         ({"catch": [1]}, {"columns": {"site": "spot"}}, "no column 'spot'"),

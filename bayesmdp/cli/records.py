@@ -10,7 +10,7 @@ from bayesmdp.cli.reading import PLAIN_READING, Reading
 
 
 def inspect(
-    file: Path,
+    files: list[Path],
     /,
     *,
     model: options.Model = None,
@@ -20,11 +20,11 @@ def inspect(
     """Say how a file was read: columns, trips, steps, sites, totals, and rows left out and why.
 
     Args:
-        file: Records as CSV, TSV or Excel.
+        files: Records as CSV, TSV or Excel. Several are one stock's catches, indices and errors.
     """
     from bayesmdp.study.study_file import as_study
 
-    records = as_study(model).updated(**reading.tables()).read(file)
+    records = as_study(model).updated(**reading.tables()).read(files if len(files) > 1 else files[0])
     if json:
         print_json({"records": records.summary()})
     else:

@@ -153,6 +153,7 @@ class Family(Displayed, ABC):
 
     def settled(self, records: Records) -> Self:
         """This family with its open options chosen from `records`, and all its priors filled in."""
+        records.check_outliers()
         family = self.choose_options(records)
         priors = family.default_priors(records)
         for name, prior in self.priors.items():

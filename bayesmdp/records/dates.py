@@ -13,7 +13,10 @@ from bayesmdp.records.sheet import Sheet
 
 # The day is the one that was written: the time of day and its zone do not change it.
 _TIME_OF_DAY = r"(?i)(?:T|,? (?:at )?)[0-9]{1,2}:[0-9]{2}.*$"
-_STAMP_START = "[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]"
+_CLOCK = (
+    r"(?:^|[ t])([01]?[0-9]|2[0-4])(?:[:h]([0-5][0-9]))?(?::([0-5][0-9])[.0-9]*)?"
+    r" ?(?:([ap])\.?m\.?)?(?:z|utc|[-+][0-9]{2}:?[0-9]{2})?$"
+)
 _TIDYING = {
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ": "",
     r"([0-9])(?:st|nd|rd|th)\b": r"\1",
@@ -70,41 +73,43 @@ class Dates:
         return spread(self.column, ~np.isnan(list(self.readings.values())).all(axis=0), False)
 
     def days(self, sheet: Sheet, key: str) -> Floats:
-        """The day of each row that `sheet` still has, in the one order that fits them all."""
+        """The day of each row that `sheet` still has, in the one order that fits them all, or NaN."""
         column = self.column if len(self.column) == len(sheet.frame) else self.column.loc[sheet.frame.index]
         by_order = {order: spread(column, days, np.nan) for order, days in self.readings.items()}
+        is_date = ~np.isnan(list(by_order.values())).all(axis=0)
         misses = {order: int(np.isnan(days).sum()) for order, days in by_order.items()}
         best, *rivals = (order for order in reversed(by_order) if misses[order] == min(misses.values()))
         days = by_order[best]
         sheet.refuse(
-            key, np.isnan(days), f"Other rows have the {best} first. Write every date like 2020-04-03."
+            key,
+            np.isnan(days) & is_date,
+            f"Other rows have the {best} first. Write every date like 2020-04-03.",
         )
-        for other in (by_order[order] for order in rivals if (by_order[order] != days).any()):
-            if np.ptp(days) > 0:
+        for other in (by_order[order] for order in rivals if (by_order[order] != days)[is_date].any()):
+            if np.ptp(days[is_date]) > 0:
                 sheet.refuse(
                     key,
-                    other != days,
+                    (other != days) & is_date,
                     "No date in the file shows the order of day and month. "
                     "Write the dates like 2020-04-03, or pass dayfirst=True or dayfirst=False.",
                 )
             # One date makes one step in any order.
             sheet.notes.append(
-                f"The only date, {column.iloc[0]}, does not show the order of day and month. "
-                f"It was read as {days[0].astype('datetime64[D]')}."
+                f"The only date, {column[is_date].iloc[0]}, does not show the order of day and month. "
+                f"It was read as {days[is_date][0].astype('datetime64[D]')}."
             )
             break
         return days
 
 
-def without_time(column: pd.Series) -> pd.Series:
-    """A column of time stamps, cut down to its few distinct days before anything else is done with it."""
-    if column.dtype.kind == "M":
-        return column.dt.tz_localize(None).dt.normalize()
-    if column.dtype == "str" and column.head(1).str.match(_STAMP_START).any():
-        starts = as_text_cells(column.str.slice(0, 12))
-        if starts.cat.categories.str.match(_STAMP_START).all():
-            return respelled(starts, lambda texts: texts.str.slice(0, 10))
-    return column
+def time_of_day(column: pd.Series) -> Floats:
+    """Hours since midnight in cells like 14:30, 2:30 pm and 2020-04-03T14:30, and NaN in others."""
+    column = as_text_cells(column)
+    parts = column.cat.categories.str.lower().str.extract(_CLOCK)
+    hour, minute, second = parts[[0, 1, 2]].astype(float).to_numpy().T
+    hour = np.where(parts[3].isna(), hour, hour % 12 + 12 * (parts[3] == "p"))
+    hours = np.where(np.isnan(minute) & parts[3].isna(), np.nan, hour + np.nan_to_num(minute) / 60)
+    return spread(column, hours + np.nan_to_num(second) / 3600, np.nan)
 
 
 def _parse(texts: pd.Index, formats: list[str]) -> Floats:

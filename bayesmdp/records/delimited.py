@@ -3,9 +3,7 @@
 import csv
 import io
 import re
-import warnings
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, zip_longest
 
 import numpy as np
@@ -15,134 +13,99 @@ from clevercsv import Detector
 from bayesmdp.core.errors import InputError
 from bayesmdp.records.cells import MISSING, as_text_cells, spread
 from bayesmdp.records.limits import HEAD_LINES, check_size
-from bayesmdp.records.numbers import is_number, shown_mark
-from bayesmdp.records.parsing import TOO_MANY, Body
-from bayesmdp.records.sheet import Sheet, header_row, known_names
+from bayesmdp.records.numbers import shown_mark
+from bayesmdp.records.sheet import Sheet, header_row
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
-_HEAD_CHARACTERS = 200_000
-_SNIFFED_CHARACTERS = 4_000
-_RUNS_ON = "has a quotation mark that runs into later rows. Close or remove it."
+_HEAD_CHARACTERS, _SNIFFED_CHARACTERS = 200_000, 4_000
+_TOO_MANY = "has more cells than the header. Put quotes around text or numbers that hold the separator."
 
 
-@dataclass(frozen=True)
-class _Head:
-    """The start of a file: its `title` rows, its `header`, and the cells below that, by column."""
+def read_delimited(text: str, name: str, expected: Collection[str], decimal: str | None) -> Sheet:
+    lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS]), HEAD_LINES))
+    sniffed = "".join(lines)[:_SNIFFED_CHARACTERS].rpartition("\n")[0]
+    dialect = Detector().detect(sniffed + "\n", delimiters=list(_SEPARATORS))
+    separator = dialect.delimiter if dialect and dialect.delimiter else ","
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        rows, last_lines = zip(*[(row, reader.line_num) for row in reader] or [([], 0)], strict=True)
+    except csv.Error as error:
+        raise InputError(f"{name}, line {reader.line_num} cannot be read as CSV: {error}.") from None
+    check_size(name, text.count("\n") - 1, max(map(len, rows)))
+    at = header_row(rows, expected)
+    if not "".join(rows[at]).strip() or (sum(map(len, lines)) < len(text) and len(rows) == at + 1):
+        raise InputError(f"{name} does not start with a table. It needs a header, such as site,catch.")
 
-    separator: str
-    title: list[list[str]]
-    header: list[str]
-    samples: list[list[str]]
-    body: Body
-
-    @classmethod
-    def of(cls, text: str, name: str, expected: Collection[str]) -> _Head:
-        lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS]), HEAD_LINES))
-        sample = "".join(lines)[:_SNIFFED_CHARACTERS].rpartition("\n")[0]
-        dialect = Detector().detect(sample + "\n", delimiters=list(_SEPARATORS))
-        separator = dialect.delimiter if dialect and dialect.delimiter else ","
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            numbered = [(row, reader.line_num) for row in reader] or [([], 0)]
-        except csv.Error as error:
-            raise InputError(f"{name}, line {reader.line_num} cannot be read as CSV: {error}.") from None
-        rows = [row for row, _ in numbered]
-        content = text.encode()
-        check_size(name, _line_count(content) - 1, max(map(len, rows)))
-        at = header_row(rows, expected)
-        is_cut = sum(map(len, lines)) < len(text)
-        if not "".join(rows[at]).strip() or (is_cut and len(rows) == at + 1):
-            raise InputError(f"{name} does not start with a table. It needs a header, such as site,catch.")
-        columns = zip_longest(*rows[at:], fillvalue="")
-        samples = [[cell for cell in map(str.strip, cells[1:]) if cell not in MISSING] for cells in columns]
-        ends = [len("".join(lines[:line]).encode()) for _, line in numbered[at : at + 2]]
-        # A first row that the head cuts short cannot lead other parts, so there are none.
-        second_row = ends[1] if len(rows) > at + 2 else len(content)
-        return cls(
-            separator,
-            rows[:at],
-            rows[at],
-            samples,
-            Body(content, ends[0], second_row, len(samples), separator, at + 1),
-        )
-
-
-def _line_count(content: bytes) -> int:
-    """Several times as fast as `bytes.count`."""
-    codes = np.frombuffer(content, np.uint8)
-    return sum(
-        int(np.count_nonzero(codes[at : at + 2**18] == ord("\n"))) for at in range(0, len(codes), 2**18)
-    )
-
-
-def read_delimited(
-    text: str, name: str, expected: Collection[str], labels: Collection[str], decimal: str | None
-) -> Sheet:
-    head = _Head.of(text, name, expected)
-    labelled = {place for place, cell in enumerate(head.header) if known_names([cell], labels)}
-    shown = shown_mark(cells for place, cells in enumerate(head.samples) if place not in labelled)
-    usual = "." if shown is None and head.separator == "," else shown
-    mark = decimal or usual
-    is_sure = decimal is not None or (head.separator, mark) == (",", ".")
-    types = {
-        place: kind
-        for place, cells in enumerate(head.samples)
-        if (kind := _text_type(cells, place in labelled, mark, is_sure))
-    }
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        body = head.body.parsed(name, types, mark)
-    if misjudged := [place for place in body if _lost_its_spelling(body[place], place in labelled)]:
-        body = head.body.parsed(name, types | dict.fromkeys(misjudged, "str"), mark)
-    form = f"{_SEPARATORS[head.separator]}-separated text"
-    sheet = Sheet.under(head.header, body.iloc[:, : len(head.header)], name, form)
+    columns = zip_longest(*rows[at:], fillvalue="")
+    samples = [[cell for cell in map(str.strip, cells[1:]) if cell not in MISSING] for cells in columns]
+    usual = shown_mark(samples) or ("." if separator == "," else None)
+    below = text[sum(map(len, lines[: last_lines[at]])) :]
+    body = _parsed(below, name, separator, samples, decimal or usual or ".", header_number=at + 1)
+    for slipped, fault in _slipped_rows(body, rows[at], separator):
+        if slipped.any():
+            raise InputError(f"{name}, row {body.index[np.argmax(slipped)]} {fault}")
+    form = f"{_SEPARATORS[separator]}-separated text"
+    sheet = Sheet.under(rows[at], body.iloc[:, : len(rows[at])], name, form, title=rows[:at])
     sheet.usual_decimal = usual
-    sheet.note_title(head.title)
-    for rows, fault in _slipped_rows(body, head, has_quotes='"' in text):
-        if rows.any():
-            raise InputError(f"{name}, row {body.index[np.argmax(rows)]} {fault}")
     return sheet
 
 
-def _text_type(cells: list[str], is_label: bool, mark: str | None, is_sure: bool) -> str | None:
-    """How to keep a column as text, or None where pandas, which is far faster with numbers, can be left to it."""
-    if is_label:
-        is_plain = bool(cells) and all(re.fullmatch("0|[1-9][0-9]{0,8}", cell) for cell in cells)
-    elif mark is None:
-        is_plain = False
-    else:
-        is_plain = all(is_number(cells, mark)) and (is_sure or shown_mark([cells]) == mark)
-    if is_plain:
-        return None
-    if len(set(cells)) <= len(cells) / 2:
+def _parsed(
+    text: str, name: str, separator: str, samples: list[list[str]], mark: str, header_number: int
+) -> pd.DataFrame:
+    """The cells as they were written, in rows numbered as a spreadsheet numbers them."""
+    types = {place: kind for place, cells in enumerate(samples) if (kind := _text_type(cells, mark))}
+    # This first row fixes the width, and keeps pandas from making 2.1 of the category 2.10.
+    lead = separator.join("x" if place in types else "0" for place in range(len(samples)))
+    try:
+        cells = pd.read_csv(
+            io.BytesIO(f"{lead}\n{text}".encode()),
+            sep=separator,
+            header=None,
+            dtype=types,
+            decimal=mark,
+            na_values=MISSING,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        ).iloc[1:]
+    except pd.errors.ParserError as error:
+        if long := re.search(r"fields in line (\d+)", str(error)):
+            raise InputError(f"{name}, row {int(long[1]) + header_number - 1} {_TOO_MANY}") from None
+        if quote := re.search(r"starting at row (\d+)", str(error)):
+            where = f"{name}, row {int(quote[1]) + header_number}"
+            raise InputError(f"{where} has a quotation mark that is never closed. Remove it.") from None
+        raise InputError(f"{name} cannot be read as CSV: {str(error).strip()}") from None
+    for place in cells.select_dtypes("category"):
+        if not (cells[place] == "x").any():
+            cells[place] = cells[place].cat.remove_categories("x")
+    return cells.set_axis(cells.index + header_number)
+
+
+def _text_type(sample: list[str], mark: str) -> str | None:
+    """How pandas should keep a column as text. Measurements are left to it, which halves the time for a long log."""
+    if len(set(sample)) <= len(sample) / 2:
         return "category"
-    return "str" if (is_number(cells, ".") | is_number(cells, ",")).all() else None
+    is_measured = all(re.fullmatch(rf"-?(0|[1-9][0-9]*)[{mark}]([0-9]*[1-9]|0)", cell) for cell in sample)
+    return None if is_measured and len(sample) > HEAD_LINES / 2 and shown_mark([sample]) == mark else "str"
 
 
-def _lost_its_spelling(column: pd.Series, is_label: bool) -> bool:
-    """Far below the sample, numbers may turn to text, and labels like 1 and 2 may go on as 2.1 and 2.10."""
-    if column.dtype == object:
-        return pd.api.types.infer_dtype(column) != "string"
-    return is_label and column.dtype.kind == "f" and not column.dropna().mod(1).eq(0).all()
-
-
-def _slipped_rows(body: pd.DataFrame, head: _Head, has_quotes: bool) -> Iterator[tuple[np.ndarray, str]]:
+def _slipped_rows(
+    body: pd.DataFrame, header: Sequence[str], separator: str
+) -> Iterator[tuple[np.ndarray, str]]:
     """Rows whose cells may stand under the wrong header, or that a stray quotation mark has swallowed."""
-    width, separator = len(head.header), head.separator
+    width = len(header)
     for place, column in body.items():
         if place >= width:
-            yield (column.notna() & (column.astype(str).str.strip() != "")).to_numpy(), TOO_MANY
-        elif has_quotes and column.dtype.kind == "O":
-            cells = as_text_cells(column)
-            texts = cells.cat.categories
-            if (runs_on := texts.str.contains("\n")).any():
-                # Whole rows bring a row's separators with each line end, and prose seldom does.
-                runs_on &= texts.str.count(f"[{separator}]") >= texts.str.count("\n") * (width - 1) * 0.75
-                yield (
-                    spread(cells, runs_on, False),
-                    _RUNS_ON,
-                )
+            yield (column.notna() & (column.astype(str).str.strip() != "")).to_numpy(), _TOO_MANY
+        elif column.dtype.kind == "O" and column.str.contains("\n", regex=False, na=False).any():
+            texts = (cells := as_text_cells(column)).cat.categories
+            # Whole rows bring a row's separators with each line end, and prose seldom does.
+            ends, marks = texts.str.count("\n"), texts.str.count(f"[{separator}]")
+            runs_on = spread(cells, (ends > 0) & (marks >= ends * (width - 1) * 0.75), False)
+            yield runs_on, "has a quotation mark that runs into later rows. Close or remove it."
     if separator == " ":
-        short = body[width - 1 - (head.header[-1] == "" and width > 1)].isna() & body.iloc[:, 1:].notna().any(
-            axis=1
-        )
+        last = body[width - 1 - (header[-1] == "" and width > 1)]
+        short = last.isna() & body.iloc[:, 1:].notna().any(axis=1)
         yield short.to_numpy(), "ends in a blank, so its cells may have slipped. Save the file as CSV."

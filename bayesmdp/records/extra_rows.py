@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats
 from bayesmdp.records.cells import matches
+from bayesmdp.records.numbers import counts
 from bayesmdp.records.sequence import CLOCKS
 from bayesmdp.records.sheet import Sheet
 
@@ -15,14 +16,15 @@ _IS_TOTAL = rf"(?:^|[ _]){_TOTAL}[.:]?$|^(?:sum|mean|average|median|summe|gesamt
 _MENTIONS_TOTAL = rf"\b(?:{_TOTAL}|sum|mean|average)\b"
 
 
-def extra_rows(
-    sheet: Sheet, roles: Mapping[str, str], catch: Floats, placed: Mapping[str, Bools]
-) -> dict[str, Bools]:
-    """Rows to leave out, by reason. `placed` says, for each of trip, site and time, which rows have a readable one."""
-    frame, no_catch = sheet.frame, np.isnan(catch)
+def leave_out_extra_rows(sheet: Sheet, roles: Mapping[str, str], placed: Mapping[str, Bools]) -> Bools:
+    """Say which rows stay. `placed` has, for each of trip, site and time, the rows with a readable one."""
+    frame, catch = sheet.frame, counts(sheet, roles["catch"])
+    no_catch = np.isnan(catch)
     none = np.zeros(len(frame), bool)
     misplaced = ~np.logical_and.reduce([~none, *placed.values()])
-    within_trip = [rows for role, rows in placed.items() if role != "trip"] or list(placed.values())
+    within_trip = [rows for role, rows in placed.items() if role not in ("trip", "subject")] or list(
+        placed.values()
+    )
     nowhere = ~np.logical_or.reduce(within_trip) if placed else none
 
     named, suspects = none.copy(), nowhere.copy()
@@ -42,12 +44,14 @@ def extra_rows(
         # A blank site is part of a step that passed unobserved, but a row needs its trip and its time.
         timeless = ~np.logical_and.reduce([~none, *(rows for role, rows in placed.items() if role != "site")])
         timed = np.logical_or.reduce([none, *(placed[role] for role in CLOCKS if role in placed)])
-        found["a note"] = _notes(sheet, no_catch & ~timed & ~named, written)
-        found["units"] = _units(sheet, no_catch & misplaced & written) & ~named & ~found["a note"]
-        found["no catch, and no trip or time"] = (
-            timeless & ~written & ~np.logical_or.reduce(list(found.values()))
-        )
-    return found
+        found["a note"] = _notes(sheet, no_catch & ~timed, written)
+        found["units"] = _units(sheet, no_catch & misplaced & written)
+        found["no catch, and no trip or time"] = timeless & ~written
+    kept = ~none
+    for reason, rows in found.items():
+        sheet.leave_out(rows[kept], reason)
+        kept &= ~rows
+    return kept
 
 
 def _adding_up(catch: Floats, suspects: Bools, named: Bools) -> Bools:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayesmdp.core.arrays import Ints
 from bayesmdp.core.display import in_words
-from bayesmdp.records.cells import as_text_cells, respelled, spread
+from bayesmdp.records.cells import as_text_cells, respelled
 from bayesmdp.records.sheet import Sheet
 
 
@@ -41,11 +41,4 @@ def in_natural_order(column: pd.Series) -> pd.Series:
 
 def reordered(column: pd.Series, order: Ints) -> pd.Series:
     """The same cells, with the categories `order` only, which must include all that are used."""
-    names, codes = column.cat.categories, column.array.codes
-    if np.array_equal(order, np.arange(len(names))):
-        return column
-    places = np.zeros(len(names), codes.dtype)
-    places[order] = np.arange(len(order))
-    return pd.Series(
-        pd.Categorical.from_codes(spread(column, places, -1), names[order], validate=False), column.index
-    )
+    return column.cat.set_categories(column.cat.categories[order])

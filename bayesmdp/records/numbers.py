@@ -12,7 +12,8 @@ from bayesmdp.records.sheet import Sheet
 
 _GROUPING = {".": "[, ']", ",": "[. ']"}
 _EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(["no", "n", "false", "f"], 0.0)
+_YES_NO = dict.fromkeys(["yes", "y", "true", "t", "win", "won", "hit"], 1.0)
+_YES_NO |= dict.fromkeys(["no", "n", "false", "f", "loss", "lose", "miss"], 0.0)
 _AMOUNT = r"([0-9]+(?:[.,][0-9]{1,2})?)"
 _CLOCK = r"^([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9]))?$"
 _SPELLED = rf"^(?:{_AMOUNT} ?h(?:ours?|rs?)?(?: ?([0-5][0-9])$)?)? ?(?:{_AMOUNT} ?min(?:utes?|s)?)?\.?$"
@@ -93,17 +94,30 @@ def hours(column: pd.Series) -> Floats:
     return spread(column, values, np.nan)
 
 
+def holds_numbers(sheet: Sheet, key: str) -> bool:
+    """Whether most of a column's cells, blanks aside, are numbers."""
+    if is_text(column := sheet.frame[key]):
+        texts = column.cat.categories
+        return (
+            spread(column, is_number(texts, ".") | is_number(texts, ","), False).sum() >= column.count() / 2
+        )
+    return True
+
+
+def holds_years(sheet: Sheet, key: str) -> bool:
+    cells = sheet.frame[key].head(HEAD_LINES).dropna().astype(str)
+    return cells.str.fullmatch(r"(18|19|20|21)[0-9]{2}([.,]0*)?").sum() > len(cells) / 2
+
+
 def typed(sheet: Sheet, key: str) -> pd.Series:
     """A column as floats if it holds only numbers, and otherwise as text."""
     column = sheet.frame[key]
     if not is_text(column):
         return column.astype(float)
-    column = column.cat.remove_unused_categories() if sheet.left_out else column
     texts = column.cat.categories
-    readable = is_number(texts, ".") | is_number(texts, ",")
-    if readable.all():
+    if not (stray := spread(column, ~(is_number(texts, ".") | is_number(texts, ",")), False)).any():
         return pd.Series(numbers(sheet, key), column.index)
-    if (stray := spread(column, ~readable, False)).sum() < column.count() / 5:
+    if stray.sum() < column.count() / 5:
         row, cell = next(column[stray].items())
         header = sheet.headers[key]
         sheet.notes.append(f"{header} is read as text, since row {row} has {cell[:60]!r} among its numbers.")

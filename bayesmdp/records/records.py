@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PureWindowsPath
@@ -14,10 +14,12 @@ from numpy.typing import ArrayLike
 
 from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.display import Block, Displayed, counted, in_words
-from bayesmdp.records.cells import as_text_cells, is_text
-from bayesmdp.records.columns import INDEX, ROLES
+from bayesmdp.core.errors import InputError
+from bayesmdp.records.cells import as_text_cells, header_key, is_text
 from bayesmdp.records.labels import in_natural_order
+from bayesmdp.records.roles import GROUPS, OTHER_HEADERS, ROLES
 from bayesmdp.records.sequence import in_sequence
+from bayesmdp.records.sheet import bare_key
 from bayesmdp.records.writing import write_csv
 
 if TYPE_CHECKING:
@@ -30,50 +32,64 @@ class Records(Displayed):
 
     Attributes:
         table: A row for each record, sorted by `trip` and `step`. It always has those, `site` and `catch`; then
-            `effort`, `date` and `year` where the source has them; then the covariates. Steps count from 0 in each
-            trip and keep their gaps. Names are Categorical, and a blank is NaN.
-        source: What messages call the file.
+            `effort`, `date` and `year` where the source has them; then the others. Steps count from 0 in each
+            trip and keep their gaps. Names are Categorical, and a blank is NaN. An index may have its CV in
+            `NAME_cv`, and its time of year, from 0 to 1, in `NAME_time`.
+        source: The file's name, never with its folder.
         reading: How it was read: `format`, the `columns` that play each role, the rows `left_out`, and `notes`.
+        named_indices: The indices that have other names than index, index_2 and so on.
+        outliers: For each row of `table` that stops a fit until it is kept or dropped, the reason.
     """
 
     table: pd.DataFrame
     source: str = "The table"
     reading: Mapping[str, Any] = field(default_factory=dict)
     named_indices: Sequence[str] = ()
+    outliers: Mapping[int, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Fits and reports are handed on. Those of format 1 hold a whole path, from any system.
+        object.__setattr__(self, "source", PureWindowsPath(self.source).name)
 
     @classmethod
     def from_table(cls, table: pd.DataFrame | Mapping[str, Any]) -> Records:
         """Records of columns that need no checks, such as simulated ones. Categorical sites keep their order."""
-        frame = pd.DataFrame(table).reset_index(drop=True)
-        return cls(in_sequence(dict(frame.items()), frame.index).reset_index(drop=True))
+        return cls(in_sequence(pd.DataFrame(table).reset_index(drop=True)).reset_index(drop=True))
 
     @property
     def rows(self) -> int:
+        """The number of records, with those that a fit leaves out."""
         return len(self.table)
 
     @cached_property
     def trips(self) -> int:
+        """The number of independent sequences."""
         return int(self.table["trip"].nunique())
 
     @property
     def sites(self) -> list[str]:
+        """Their names, in the order that models use."""
         return self.table["site"].cat.categories.tolist()
 
     @property
     def total_catch(self) -> int | float:
+        """Over all rows, with those that a fit leaves out."""
         total = float(f"{self.table['catch'].sum():.15g}")
         return int(total) if total.is_integer() else total
 
     @property
     def covariates(self) -> list[str]:
+        """The further columns, which a formula may use."""
         return [name for name in self.table if name not in ROLES]
 
     @property
     def subjects(self) -> list[str]:
+        """Their names in natural order, or none."""
         return self.labels("subject").cat.categories.tolist() if "subject" in self.table else []
 
     @property
     def conditions(self) -> list[str]:
+        """Their names in natural order, or none."""
         return self.labels("condition").cat.categories.tolist() if "condition" in self.table else []
 
     def labels(self, column: str) -> pd.Series:
@@ -94,17 +110,46 @@ class Records(Displayed):
 
     @cached_property
     def usable(self) -> pd.DataFrame:
-        """The rows that a fit uses: those with a catch and, where effort is recorded, some effort."""
+        """The rows that a fit uses: those with a catch, a site and, where effort is recorded, some effort."""
         unused = np.logical_or.reduce(list(self._unused().values()))
         return self.table[~unused] if unused.any() else self.table
 
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """The `columns=` with which to read another file that has the same headers."""
+        return {
+            role: header
+            for role, header in self.reading.get("columns", {}).items()
+            if not re.fullmatch(f"{role}|{OTHER_HEADERS.get(role, role)}", bare_key(header))
+        }
+
+    def check_outliers(self) -> None:
+        """Raise `InputError` if a value would decide a fit, and has been neither kept nor dropped."""
+        if self.outliers:
+            raise InputError(
+                f"{self.source}, {' Also '.join(dict.fromkeys(self.outliers.values()))} That would decide the fit. "
+                "Correct it, or read the records with outliers='drop' or 'keep' (--outliers drop, --outliers keep)."
+            )
+
     def subset(self, mask: ArrayLike) -> Records:
         """The rows where `mask` is true. Steps keep their numbers, and sites their order."""
-        return replace(self, table=self.table[np.asarray(mask, bool)].reset_index(drop=True), reading={})
+        if (kept := np.asarray(mask, bool)).shape != (self.rows,):
+            raise InputError(f"The mask needs a true or false for each of the {self.rows:,} rows.")
+        outliers = {int(kept[:row].sum()): why for row, why in self.outliers.items() if kept[row]}
+        return replace(self, table=self.table[kept].reset_index(drop=True), reading={}, outliers=outliers)
+
+    def of_trips(self, trips: slice | Iterable[Any]) -> Records:
+        """The trips with these names, or a slice of them in their order, as in `slice(10)` for the first ten."""
+        known = self.table["trip"].unique().tolist()
+        names = known[trips] if isinstance(trips, slice) else list(map(str, trips))
+        if unknown := sorted(set(names) - set(known)):
+            raise InputError(f"{self.source} has no trip {unknown[0]!r}. It has {in_words(known)}.")
+        return self.subset(self.table["trip"].isin(names))
 
     def with_columns(self, **columns: ArrayLike) -> Records:
         """A copy with whole columns added or replaced."""
-        return replace(self, table=self.table.assign(**columns))
+        outliers = {} if {*columns} & {*ROLES, *self.indices} else self.outliers
+        return replace(self, table=self.table.assign(**columns), outliers=outliers)
 
     def with_catches(self, catches: ArrayLike) -> Records:
         """A copy with new catches in the `usable` rows."""
@@ -127,6 +172,9 @@ class Records(Displayed):
             "steps": int((last_steps + 1).sum()),
             "rows_fitted": len(self.usable),
             "not_fitted": self._unused_counts(),
+            "subjects": self.subjects,
+            "conditions": self.conditions,
+            "indices": self.indices,
             "covariates": self.covariates,
             "source": self.source,
             "format": None,
@@ -142,6 +190,9 @@ class Records(Displayed):
         return [*skipped, *self._cautions(), *self.reading.get("notes", [])]
 
     def _cautions(self) -> list[str]:
+        if self.is_yearly and self.indices:
+            years = self.table["year"][self.table["catch"].isna()].astype(str).tolist()
+            return [f"No catch is recorded for {in_words(years)}."] if years else []
         return [
             f"Left out of the fit: {counted(n, 'row')} with {why}."
             for why, n in self._unused_counts().items()
@@ -174,40 +225,53 @@ class Records(Displayed):
                 if names is None
                 else pd.Categorical.from_codes(values, pd.Index(names, dtype=str))
             )
-        # Fits of format 1 hold the file's whole path, from any system.
-        source = PureWindowsPath(about["source"]).name
-        return cls(pd.DataFrame(table), source, about["reading"], tuple(about.get("indices", ())))
+        return cls(pd.DataFrame(table), about["source"], about["reading"], tuple(about.get("indices", ())))
 
     def _unused(self) -> dict[str, np.ndarray]:
-        blank = np.isnan(self.table["catch"].to_numpy())
-        if "effort" not in self.table:
-            return {"a blank catch": blank}
-        effort = self.table["effort"].to_numpy()
-        return {
-            "a blank catch": blank,
-            "a blank effort": np.isnan(effort) & ~blank,
-            "no effort": (effort == 0) & ~blank,
-        }
+        unused = {"a blank catch": self.table["catch"].isna(), "a blank site": self.table["site"].isna()}
+        if "effort" in self.table:
+            unused |= {"a blank effort": self.table["effort"].isna(), "no effort": self.table["effort"] == 0}
+        earlier = np.logical_or.accumulate([np.zeros(self.rows, bool), *unused.values()])
+        return {why: rows.to_numpy() & ~earlier[at] for at, (why, rows) in enumerate(unused.items())}
 
     def _blocks(self) -> Sequence[Block]:
         summary, table = self.summary(), self.table
+        roles = {
+            role: h for role, h in summary["columns"].items() if role in ROLES + GROUPS or role == "index"
+        }
+        used = {*GROUPS, *self.indices, *summary["columns"], *map(header_key, summary["columns"].values())}
+        used |= {f"{name}_{kind}" for name in ["catch", *self.indices] for kind in ("cv", "time")}
         facts = {
             "read as": summary["format"],
-            "columns": ", ".join(
-                r if r == h.lower() else f"{r} = {h}" for r, h in summary["columns"].items()
-            ),
-            "indices": ", ".join(filter(INDEX.fullmatch, self.covariates)),
-            "covariates": ", ".join(name for name in self.covariates if not INDEX.fullmatch(name)),
-            "steps": f"{summary['steps']:,}",
+            "columns": ", ".join(r if r == h.lower() else f"{r} = {h}" for r, h in roles.items()),
+            "conditions": self.conditions and in_words(self.conditions),
+            "other columns": ", ".join(name for name in self.covariates if name not in used),
+            "steps": not self.is_yearly and f"{summary['steps']:,}",
         }
         if self.rows and (clock := next((name for name in ("date", "year") if name in table), None)):
             facts[f"{clock}s"] = " to ".join(table[clock].agg(["min", "max"]).astype(str))
-        headline = (
-            f"{self.source}: {counted(self.rows, 'row')} in {counted(self.trips, 'trip')} at "
-            f"{counted(len(self.sites), 'site')}, with a total catch of {self.total_catch:,}."
-        )
-        by_site = [self._by_site()] if len(self.sites) > 1 else []
-        return [headline, {name: fact for name, fact in facts.items() if fact}, *by_site, *self.warnings]
+        if self.is_yearly:
+            indices = {0: "no index", 1: "1 index"}.get(len(self.indices), f"{len(self.indices)} indices")
+            what = (
+                f"a stock, with one row for each of {counted(self.rows, 'year')}, {indices} of abundance, and"
+            )
+            tables = [self._by_index()] if self.indices else []
+        else:
+            what = f"{counted(self.rows, 'row')} in {counted(self.trips, 'trip')}"
+            what += f" at {counted(len(self.sites), 'site')},"
+            what += f" from {counted(len(self.subjects), 'subject')}," * bool(self.subjects) + " with"
+            tables = [self._by_site()] if len(self.sites) > 1 else []
+        headline = f"{self.source}: {what} a total catch of {self.total_catch:,}."
+        return [headline, {name: fact for name, fact in facts.items() if fact}, *tables, *self.warnings]
+
+    def _by_index(self) -> pd.DataFrame:
+        found = {}
+        for name in self.indices:
+            rows = self.table[self.table[name].notna()]
+            found[name] = {"years": len(rows), "from": rows["year"].min(), "to": rows["year"].max()}
+            for title, column in ("mean CV", f"{name}_cv"), ("time of year", f"{name}_time"):
+                found[name] |= {title: rows[column].mean()} if column in rows else {}
+        return pd.DataFrame(list(found.values()), list(found))
 
     def _by_site(self) -> pd.DataFrame:
         """Totals of the rows that a fit uses."""

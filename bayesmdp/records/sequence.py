@@ -1,42 +1,36 @@
 """Rows in the order of their trips and steps."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from bayesmdp.core.arrays import Ints
+from bayesmdp.core.arrays import Bools, Ints
 from bayesmdp.records.cells import as_text_cells, cell_text
 from bayesmdp.records.labels import in_natural_order, reordered
+from bayesmdp.records.limits import MOST_GAP
+from bayesmdp.records.roles import Roles, is_experiment
+from bayesmdp.records.sheet import Sheet
 
 # The first of these that the records have tells their time.
 CLOCKS = ("step", "date", "year")
 
 
-def in_sequence(columns: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
-    """The tidy table of checked `columns`: sorted, with a trip, a site and steps from 0. It keeps its `index`."""
-    given = pd.DataFrame(dict(columns), index, copy=False)
-    clocks = {name: _whole_units(given[name]) for name in CLOCKS[:2] if name in given}
+def in_sequence(rows: pd.DataFrame) -> pd.DataFrame:
+    """The tidy table of checked `rows`: sorted, with a trip, a site and steps from 0. It keeps their index."""
+    clocks = {name: _whole_units(rows[name]) for name in CLOCKS[:2] if name in rows}
     time = next(iter(clocks.values()), None)
-    if time is None and "year" in given:
-        time = _whole_units(given["year"])
-    if "subject" in given:
-        given["subject"] = in_natural_order(as_text_cells(given["subject"]))
-    trip = _ordered_trips(_trips(given), clocks.get("date"), time is not None)
+    if time is None and "year" in rows:
+        time = _whole_units(rows["year"])
+    if "subject" in rows:
+        rows = rows.assign(subject=in_natural_order(as_text_cells(rows["subject"])))
+    trip = _ordered_trips(_trips(rows), clocks.get("date"), time is not None)
     table = pd.DataFrame(
-        {"trip": trip, "step": 0 if time is None else time, "site": _labelled(given, "site", "site")}
-        | {"catch": given["catch"].astype(float)}
-        | {name: given[name] for name in ("effort", "date", "year") if name in given}
-        | {name: given[name] for name in given if name not in ("trip", "step", "site", "catch")},
+        {"trip": trip, "step": 0 if time is None else time, "site": _labelled(rows, "site", "site")}
+        | {"catch": rows["catch"].astype(float)}
+        | {name: rows[name] for name in ("effort", "date", "year") if name in rows}
+        | {name: rows[name] for name in rows if name not in ("trip", "step", "site", "catch")},
         copy=False,
     )
-    codes = trip.array.codes
-    backwards = codes[1:] < codes[:-1]
-    if time is not None:
-        backwards |= (codes[1:] == codes[:-1]) & (time[1:] < time[:-1])
-    if backwards.any():
-        table = table.take(_order(codes, time))
+    table = table.take(np.lexsort([table["step"], trip.array.codes]))
     steps = np.arange(len(table)) if time is None else table["step"].to_numpy()
     codes = table["trip"].array.codes
     starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1]))[: len(table)]
@@ -44,35 +38,55 @@ def in_sequence(columns: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
     return table
 
 
-def _trips(given: pd.DataFrame) -> pd.Series:
+def check_sequence(sheet: Sheet, roles: Roles, table: pd.DataFrame) -> None:
+    """Refuse a table, in sequence, whose times cannot be what orders its rows."""
+    if (clock := next((role for role in CLOCKS if role in roles), None)) is None:
+        return
+
+    def refuse(role: str, later_rows: Bools, fault: str) -> None:
+        if later_rows.any():
+            sheet.refuse(roles[role], sheet.frame.index.isin(table.index[1:][later_rows]), fault)
+
+    gaps, same_trip = np.diff(table["step"]), np.diff(table["trip"].array.codes) == 0
+    refuse(clock, gaps > MOST_GAP, f"That leaves a gap of more than the limit of {MOST_GAP:,} steps.")
+    by_day = "make each day a trip: columns={'trip': 'date'}, or --column trip=date."
+    if clock == "step" and "date" in roles:
+        backwards = (np.diff(table["date"].to_numpy()).astype(np.int64) < 0) & (gaps > 0) & same_trip
+        fault = "An earlier step of the same trip has a later date. If steps start again each day,"
+        refuse("date", backwards, f"{fault} {by_day}")
+    if is_experiment(roles) and (clock != "step" or roles["step"] in sheet.presumed):
+        by_name = (
+            "name the column that tells sessions apart: columns={'trip': 'NAME'}, or --column trip=NAME."
+        )
+        by_row = f"let rows follow one another: columns={{{clock!r}: None}}, or --column {clock}=."
+        remedy = by_name if "date" not in roles else by_row if "trip" in roles else by_day
+        refuse(clock, same_trip & (gaps == 0), f"So is another choice of that trip. To order them, {remedy}")
+    if same_trip.any() and not table["step"].any():
+        sheet.notes.append(
+            f"All rows of a trip have the same {clock}, so each trip is a single step. If the rows follow one "
+            f"another, number them in a step column, or pass columns={{{clock!r}: None}} or --column {clock}=."
+        )
+
+
+def _trips(rows: pd.DataFrame) -> pd.Series:
     """A trip never spans two subjects, nor two conditions in which a subject's steps start again."""
-    if "subject" not in given:
-        return _labelled(given, "trip", "1")
-    parts = ["trip"] if "trip" in given else ["subject"]
-    if _spans(given, parts, "subject"):
+    if "subject" not in rows:
+        return _labelled(rows, "trip", "1")
+    parts = ["trip"] if "trip" in rows else ["subject"]
+    if _spans(rows, parts, "subject"):
         parts.insert(0, "subject")
-    if {"step", "condition"} <= {*given} and _spans(given, [*parts, "step"], "condition"):
+    if {"step", "condition"} <= {*rows} and _spans(rows, [*parts, "step"], "condition"):
         parts.append("condition")
     if len(parts) == 1:
-        return as_text_cells(given[parts[0]])
-    codes = given.groupby(parts, observed=True, sort=False, dropna=False).ngroup().to_numpy()
-    firsts = given[parts].iloc[np.unique(codes, return_index=True)[1]]
+        return as_text_cells(rows[parts[0]])
+    codes = rows.groupby(parts, observed=True, sort=False, dropna=False).ngroup().to_numpy()
+    firsts = rows[parts].iloc[np.unique(codes, return_index=True)[1]]
     names = pd.Index(["/".join(map(cell_text, row)) for row in firsts.itertuples(index=False)])
-    return pd.Series(pd.Categorical(names)[codes], given.index)
+    return pd.Series(pd.Categorical(names)[codes], rows.index)
 
 
-def _spans(given: pd.DataFrame, keys: list[str], column: str) -> bool:
-    return bool((given.groupby(keys, observed=True)[column].nunique() > 1).any())
-
-
-def _order(codes: Ints, time: Ints | None) -> Ints:
-    if time is None:
-        return np.argsort(codes, kind="stable")
-    span, rows = int(np.ptp(time)) + 1, len(time)
-    if (int(codes.max()) + 1) * span * rows >= 2**63:
-        return np.lexsort([time, codes])
-    # One key that ends in the row's number sorts several times faster than a stable sort of two.
-    return np.sort((codes.astype(np.int64) * span + time - time.min()) * rows + np.arange(rows)) % rows
+def _spans(rows: pd.DataFrame, keys: list[str], column: str) -> bool:
+    return bool((rows.groupby(keys, observed=True)[column].nunique() > 1).any())
 
 
 def _whole_units(clock: pd.Series) -> Ints:
@@ -81,10 +95,10 @@ def _whole_units(clock: pd.Series) -> Ints:
     return clock.to_numpy(np.int64)
 
 
-def _labelled(given: pd.DataFrame, name: str, default: str) -> pd.Series:
-    if name in given:
-        return as_text_cells(given[name])
-    return pd.Series(pd.Categorical.from_codes(np.zeros(len(given), np.int8), [default]), given.index)
+def _labelled(rows: pd.DataFrame, name: str, default: str) -> pd.Series:
+    if name in rows:
+        return as_text_cells(rows[name])
+    return pd.Series(pd.Categorical.from_codes(np.zeros(len(rows), np.int8), [default]), rows.index)
 
 
 def _ordered_trips(trip: pd.Series, days: Ints | None, is_timed: bool) -> pd.Series:

@@ -9,31 +9,23 @@ import pandas as pd
 
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.local_files import as_text, read_bytes
-from bayesmdp.records.cells import as_cells, header_key, is_text, spread
-from bayesmdp.records.dates import without_time
+from bayesmdp.records.cells import as_cells, is_text, spread
 from bayesmdp.records.delimited import read_delimited
 from bayesmdp.records.limits import check_size
-from bayesmdp.records.sheet import Sheet, known_names
+from bayesmdp.records.sheet import Sheet
 from bayesmdp.records.workbook import is_workbook, read_workbook
 
 
 def read_cells(
     source: Any,
     expected: Collection[str],
-    labels: Collection[str] = (),
-    dates: Collection[str] = (),
     *,
     decimal: str | None = None,
     sheet_name: str | None = None,
 ) -> Sheet:
-    """The cells under the header, without empty rows.
-
-    The header is the row with the most `expected` names. The columns `labels` keep their spelling, as in 007,
-    and the columns `dates` lose their time of day.
-    """
+    """The cells under the header, which is the row that fits the most `expected` patterns. Empty rows go."""
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ",", not {decimal!r}.')
-    expected, labels, dates = (set(map(header_key, names)) for names in (expected, labels, dates))
     if isinstance(source, pd.DataFrame | pd.Series | Mapping):
         sheet = _from_memory(source)
     elif not isinstance(source, str | os.PathLike):
@@ -41,9 +33,9 @@ def read_cells(
     elif is_workbook(content := read_bytes(source)):
         sheet = read_workbook(content, str(source), expected, sheet_name)
     else:
-        sheet = read_delimited(as_text(content, str(source)), str(source), expected, labels, decimal)
+        sheet = read_delimited(as_text(content, str(source)), str(source), expected, decimal)
     sheet.decimal = decimal
-    _tidy_columns(sheet, dates)
+    _tidy_columns(sheet)
     sheet.leave_out(_empty_rows(sheet.frame), "empty")
     sheet.leave_out(_repeated_headers(sheet), "the header again")
     if sheet.frame.empty:
@@ -66,23 +58,18 @@ def _from_memory(source: pd.DataFrame | pd.Series | Mapping[str, Any]) -> Sheet:
     return Sheet.under(list(frame.columns), frame, "The table", "a DataFrame")
 
 
-def _tidy_columns(sheet: Sheet, dates: Collection[str]) -> None:
+def _tidy_columns(sheet: Sheet) -> None:
     """Nameless empty columns are no part of the table."""
     columns = {}
     for key, header in list(sheet.headers.items()):
-        column = sheet.frame[key]
-        cells = as_cells(without_time(column) if known_names([header], dates) else column)
+        cells = as_cells(sheet.frame[key])
         if sheet.headers.pop(key) or cells.notna().any():
             columns[key], sheet.headers[key] = cells, header or key
     sheet.frame = pd.DataFrame(columns, sheet.frame.index, copy=False)
 
 
 def _empty_rows(frame: pd.DataFrame) -> np.ndarray:
-    empty = np.ones(len(frame), bool)
-    for _, column in frame.items():
-        empty &= column.isna().to_numpy()
-        if not empty.any():
-            break
+    empty = frame.isna().all(axis=1).to_numpy()
     # In a single column, only an empty row can say that a value is blank.
     return np.logical_and.accumulate(empty[::-1])[::-1] if frame.shape[1] == 1 else empty
 

@@ -49,8 +49,7 @@ def read_workbook(content: bytes, name: str, expected: Collection[str], wanted: 
     body = pd.DataFrame(
         rows[at + 1 :], pd.RangeIndex(at + 2, len(rows) + 1), range(len(rows[at])), dtype=object
     )
-    sheet = Sheet.under(rows[at], body, name, f"Excel, sheet {title}")
-    sheet.note_title(rows[:at])
+    sheet = Sheet.under(rows[at], body, name, f"Excel, sheet {title}", title=rows[:at])
     if sheets:
         sheet.notes.append(f"Only the sheet {title} was read, and not {in_words(list(sheets))}.")
     return sheet

@@ -1,5 +1,6 @@
 """A study: the family, priors, columns, costs and policies of an analysis, as one TOML file states them."""
 
+import datetime
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 
 _MOST_BYTES = 1_000_000
 
+type _Reading = Literal[
+    "dayfirst", "decimal", "sheet", "only", "repeats", "outliers", "indices", "index_file", "cv_file"
+]
+
 
 class Study(BaseModel):
     """Each field is a table of the file, but for `family` and `seed`.
@@ -29,7 +34,7 @@ class Study(BaseModel):
         model: The family's options.
         priors: Such as `p_stay = "Beta(20, 2)"`.
         columns: Such as `catch = "chinook"`.
-        reading: `dayfirst`, `decimal` and `sheet`, for a file that is ambiguous without them.
+        reading: The options of `read_records`, such as `dayfirst`. Paths are relative to the study file.
         decision: The costs, discount and horizon.
         policies: Rules to add to the comparison, such as `eager = "Threshold(0.4)"`.
         sampler: Such as `draws = 2000`.
@@ -42,7 +47,7 @@ class Study(BaseModel):
     model: dict[str, Any] = {}
     priors: dict[str, str] = {}
     columns: dict[str, str] = {}
-    reading: dict[Literal["dayfirst", "decimal", "sheet"], bool | str] = {}
+    reading: dict[_Reading, bool | str | list[str] | dict[str, Any]] = {}
     decision: dict[str, Any] = {}
     policies: dict[str, str] = {}
     sampler: dict[str, Any] = {}
@@ -62,7 +67,7 @@ class Study(BaseModel):
 
     def family_for(self, records: Records) -> Family:
         """The family that the study names, or else the one that suits the records."""
-        is_stock = "year" in records.table and "index" in records.table
+        is_stock = records.is_yearly or bool(records.indices)
         return self.built_family(
             self.family or ("stock" if is_stock else "run" if len(records.sites) == 1 else "lake")
         )
@@ -86,7 +91,7 @@ def read_study(path: PathLike) -> Study:
     if len(content := read_bytes(path)) > _MOST_BYTES:
         raise InputError(f"{path} is larger than a study file's limit of 1 MB.")
     try:
-        study = Study.model_validate(tomllib.loads(as_text(content, str(path))))
+        study = Study.model_validate(_plain(tomllib.loads(as_text(content, str(path)))))
     except ValidationError as error:
         raise InputError(f"{path}: {_first_fault(error)}") from None
     except InputError:
@@ -98,7 +103,21 @@ def read_study(path: PathLike) -> Study:
             study.built_family(study.family).decision_type.from_settings(study.decision)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    return study
+    files = {
+        key: str(Path(path).parent / str(name))
+        for key, name in study.reading.items()
+        if key.endswith("_file")
+    }
+    return study.updated(reading=files)
+
+
+def _plain(value: Any) -> Any:
+    """TOML has dates of its own, and JSON has none."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else value
 
 
 def _first_fault(error: ValidationError) -> str:

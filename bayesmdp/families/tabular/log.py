@@ -92,7 +92,7 @@ def read_log(
         )
     wanted = _HEADERS | {role: (header_key(header),) for role, header in (columns or {}).items()}
     labels = [key for role in _NAMED for key in wanted[role]]
-    found = read_cells(source, [*labels, *wanted["reward"]], labels, decimal=decimal, sheet_name=sheet)
+    found = read_cells(source, [*labels, *wanted["reward"]], decimal=decimal, sheet_name=sheet)
     keys = {
         role: next((key for key in options if key in found.frame), "") for role, options in wanted.items()
     }

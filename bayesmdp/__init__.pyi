@@ -1,6 +1,8 @@
+from .advice.backtest import Backtest as Backtest
+from .advice.guidance import recommend as recommend
+from .checks.arviz_groups import with_log_likelihood as with_log_likelihood
 from .checks.calibration import calibrate as calibrate
 from .checks.cross_validation import cross_validate as cross_validate
-from .checks.cross_validation import with_log_likelihood as with_log_likelihood
 from .checks.priors import check_prior_predictive as check_prior_predictive
 from .checks.suite import check as check
 from .core.errors import ConvergenceWarning as ConvergenceWarning
@@ -35,7 +37,7 @@ from .inference.distribution import HiddenMarkov as HiddenMarkov
 from .modelling.decision import Decision as Decision
 from .modelling.family import Family as Family
 from .modelling.fit import Fit as Fit
-from .modelling.fit_file import load_fit as load_fit
+from .modelling.loading import load_fit as load_fit
 from .modelling.priors import Prior as Prior
 from .planning.solve import solve as solve
 from .planning.solve import solve_each as solve_each
@@ -61,5 +63,7 @@ from .scoring.table.visits import stationary_distribution as stationary_distribu
 from .study.analysis import Analysis as Analysis
 from .study.flow import analyze as analyze
 from .study.flow import analyze_each as analyze_each
+from .study.flow import backtest as backtest
+from .study.own_fit import fit as fit
 
 __version__: str

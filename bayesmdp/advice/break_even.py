@@ -67,13 +67,17 @@ class _Lines:
     """Each policy's mean return at the present cost, and its slope."""
 
     def __init__(self, fit: Fit, decision: Decision) -> None:
-        self.fit, self.decision, self.parameters = fit, decision, fit.parameters(_DRAWS)
+        self.fit, self.decision, self.parameters = (
+            fit,
+            decision,
+            fit.parameters(min(_DRAWS, fit.task.draws_for(fit, decision) // 4)),
+        )
         self.cost = float(getattr(decision, str(decision.cost)))
         self.here, self.dearer = self.ensemble(self.cost), self.ensemble(self.cost + 1)
 
     def ensemble(self, cost: float) -> Ensemble:
         decision = dataclasses.replace(self.decision, **{str(self.decision.cost): cost})  # type: ignore[arg-type]
-        return self.fit.family.ensemble(self.fit, self.parameters, decision)
+        return self.fit.task.ensemble(self.fit, self.parameters, decision)
 
     def plan(self, cost: float) -> Policy:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -1,15 +1,15 @@
 """From a fit to candidate policies, and the one to recommend."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from bayesmdp.checks.hidden_state import shows_hidden_state
 from bayesmdp.core.errors import ConvergenceWarning, InputError
 from bayesmdp.core.seeds import generator
 from bayesmdp.evaluation.compare import compare
+from bayesmdp.evaluation.comparison import Comparison
 from bayesmdp.evaluation.scores import score_policies
 from bayesmdp.modelling.decision import Decision
 from bayesmdp.modelling.family import Parameters
@@ -19,15 +19,19 @@ from bayesmdp.planning.solve import solve
 from bayesmdp.policies.binding import bound_policy
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import Policy
+from bayesmdp.policies.rules import RandomPolicy
 from bayesmdp.problems import Ensemble
 
-# With no hidden state to follow, the first rule is given up only for an action that is this surely better.
-_SURE = 0.95
+# A simple rule may give up this share of the plan's gain.
+_SMALL = 0.01
+# A difference below this share of the return is none in practice.
+NEGLIGIBLE = 1e-3
+_CHOOSING_DRAWS = 256
 _AS_NEAR = 1.02
 _TOLERANCE = 1e-4
 
 
-def recommend(
+def best_candidate(
     fit: Fit, decision: Decision, *, seed: int, policies: Mapping[str, Policy | str] | None = None
 ) -> Recommendation:
     """Plan for the posterior, and set the plan beside the family's rules and the user's own `policies`."""
@@ -35,19 +39,34 @@ def recommend(
     own = {str(name): fit.named_policy(policy, decision) for name, policy in (policies or {}).items()}
     if (recommendation := task.recommendation(fit, decision, own, seed)) is not None:
         return recommendation
-    planning, held_out = halves(fit, seed)
+    planning, held_out = halves(fit, seed, task.draws_for(fit, decision))
     ensemble = task.ensemble(fit, planning, decision)
     solved, gap = plans(ensemble, decision.planning_horizon, seed)
-    candidates = together(ensemble, task.rules(fit, ensemble, decision), own, solved)
+    some = ensemble[:_CHOOSING_DRAWS]
+    rules = task.rules(fit, ensemble, decision)
+    if not rules:
+        name, baseline = _best_without_a_plan(own, some, decision, seed)
+        rules, own = {name: baseline}, {k: policy for k, policy in own.items() if k != name}
+    candidates = together(ensemble, rules, own, solved)
 
     name, keeps_limits = OPTIMAL, True
-    if not shows_hidden_state(fit):
-        name, policy = _best_habit(candidates, ensemble, decision)
-        candidates.setdefault(name, policy)
-    elif decision.limits():
+    if decision.limits():
         name, keeps_limits = _best_within_limits(candidates, ensemble, decision, seed)
+    elif not decision.plans_without_end:
+        choices = {name: candidates[name] for name in (*rules, OPTIMAL)}
+        name = simplest_that_serves(compare(choices, some, decision.horizon, seed=seed), rules)
     comparison = compare(candidates, task.ensemble(fit, held_out, decision), decision.horizon, seed=seed)
     return Recommendation(comparison, name, held_out, gap, keeps_limits)
+
+
+def simplest_that_serves(comparison: Comparison, rules: Iterable[str]) -> str:
+    """The first of `rules` that earns all but 1% of the plan's gain over the baseline, or else the plan."""
+    baseline, *others = rules
+    gain, size = comparison.difference(OPTIMAL, baseline), abs(comparison.scores[OPTIMAL].returns.mean())
+    if gain.mean <= gain.error + (NEGLIGIBLE if gain.lower > 0 else _SMALL) * size:
+        return baseline
+    lags = {name: comparison.difference(OPTIMAL, name) for name in others}
+    return next((name for name, lag in lags.items() if lag.mean <= _SMALL * gain.mean + lag.error), OPTIMAL)
 
 
 def plans(ensemble: Ensemble, horizon: int | None, seed: int) -> tuple[dict[str, Policy], float]:
@@ -71,33 +90,40 @@ def together(
 
 def tolerance(ensemble: Ensemble, horizon: int | None) -> float | None:
     """For POMDPs, a gap in proportion to the rewards, whose unit is the user's."""
-    if ensemble.observation is None:
+    if ensemble.observations is None:
         return None
     steps = min(horizon or np.inf, 1 / (1 - ensemble.discount) if ensemble.discount < 1 else np.inf)
-    return _TOLERANCE * steps * float(np.abs(ensemble.expected_reward).mean()) or None
+    size = np.mean(
+        [np.abs(stage.expected_reward).mean() for stage in getattr(ensemble, "stages", [ensemble])]
+    )
+    return _TOLERANCE * steps * float(size) or None
 
 
 def habits(ensemble: Ensemble) -> dict[str, Policy]:
-    """The policies that repeat one action, whatever they observe."""
-    successor = np.zeros((1, len(ensemble.observations or ())), dtype=int)
-    return {f"always {name}": Controller(np.array([a]), successor) for a, name in enumerate(ensemble.actions)}
+    """The policies that repeat one action, whatever they observe, where it is always on offer."""
+    successor = np.zeros((1, len(ensemble.observations or ensemble.states)), dtype=int)
+    offered = np.vstack([stage.available for stage in getattr(ensemble, "stages", [ensemble])])
+    return {
+        f"always {name}": Controller(np.array([action]), successor)
+        for action, name in enumerate(ensemble.actions)
+        if offered[:, action].all()
+    }
 
 
-def halves(fit: Fit, seed: int) -> list[Parameters]:
+def halves(fit: Fit, seed: int, most: int | None = None) -> list[Parameters]:
     """Draws to choose policies on, and others to score them on."""
     parameters = fit.parameters()
     parts = np.array_split(generator(seed).permutation(fit.n_draws), 2)
-    return [{k: v[half[: fit.task.ensemble_draws]] for k, v in parameters.items()} for half in parts]
+    return [{k: v[half[: most or fit.task.ensemble_draws]] for k, v in parameters.items()} for half in parts]
 
 
-def _best_habit(
-    candidates: Mapping[str, Policy], ensemble: Ensemble, decision: Decision
+def _best_without_a_plan(
+    own: Mapping[str, Policy], ensemble: Ensemble, decision: Decision, seed: int
 ) -> tuple[str, Policy]:
-    first = next(iter(candidates))
-    options = {first: candidates[first], **habits(ensemble)}
-    comparison = compare(options, ensemble, horizon=decision.horizon)
-    best = comparison.best()
-    name = best if best != first and comparison.difference(best, first).p_better > _SURE else first
+    """The baseline of a task that has no rules: the best of the user's policies and the habits."""
+    options = {**own, **{name: habit for name, habit in habits(ensemble).items() if name not in own}}
+    options = options or {"at random": RandomPolicy()}
+    name = compare(options, ensemble, decision.horizon, seed=seed).best()
     return name, options[name]
 
 

@@ -61,7 +61,17 @@ def calibrate(
 ) -> Calibration:
     """Draw parameters from the prior, imagine records laid out like `records`, fit them, and repeat.
 
-    `sampler` goes to `Family.fit`. The model is compiled once.
+    Args:
+        family: The model, with its priors. It is compiled once.
+        records: The trips, sites and efforts to imagine catches for.
+        repeats: How many sets of records to imagine and fit.
+        prob: The share that each interval should cover.
+        seed: By default a fresh one.
+        executor: Where to run the fits. By default here.
+        sampler: `draws`, `tune`, `chains` and `search`, as for `Family.fit`.
+
+    Returns:
+        The coverage and ranks of each parameter, and whether they `passed`.
     """
     from scipy.stats import kstest
 

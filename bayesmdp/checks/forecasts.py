@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from bayesmdp.checks.steps import affordable_draws, chain_family
-from bayesmdp.core.arrays import Floats, interval
+from bayesmdp.checks.steps import affordable_draws, forecaster_of
+from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import counted
 from bayesmdp.core.seeds import Seed
 from bayesmdp.modelling.check import Check
@@ -24,67 +24,78 @@ _ALARMING = 3.3
 _STREAK_LENGTH = 3
 
 # What it means when the records lie below the forecasts, and above them.
-_MEANINGS = {
+MEANINGS = {
     "zeros": (
-        "There are fewer blanks than the model forecasts.",
-        "There are more blanks than the model forecasts. Try negative-binomial catches or a covariate.",
+        "There are fewer zeros than the model forecasts",
+        "There are more zeros than the model forecasts",
     ),
     "dispersion": (
-        "Catches vary less than the model forecasts. Look for a bag limit or rounded counts.",
-        "Catches vary more than the model forecasts, so its intervals are too narrow. "
-        "Try negative-binomial catches, a season or a covariate.",
+        "The records vary less than the model forecasts",
+        "The records vary more than the model forecasts",
     ),
     "streaks": (
-        "Good and poor spells end sooner than the model forecasts.",
-        "Good and poor spells last longer than the model forecasts. Try a season, more levels or pooling.",
+        "Good and poor spells end sooner than the model forecasts",
+        "Good and poor spells last longer than the model forecasts",
     ),
 }
+_STATISTICS = {"zeros": "a share", "dispersion": "a squared error", "streaks": "a carry-over"}
 
 
 def check_forecasts(fit: Fit, *, seed: Seed = None) -> list[Check]:
-    """Check the blanks, the spread and the streaks of the catches, and whether blank trips are missing."""
-    family, rows = chain_family(fit), fit.records.usable
-    parameters = fit.parameters(affordable_draws(fit.records))
-    imagined = family.draw_forecast(parameters, fit.records, seed)
-    expected = family.mean_forecast(fit.parameters(20), fit.records).mean(axis=0)
-    catch = rows["catch"].to_numpy()
+    """Check the zeros, the spread and the streaks of the records, and whether blank trips are missing."""
+    forecaster = forecaster_of(fit)
+    rows = forecaster.observed(fit.records)
+    imagined = forecaster.draw_forecast(fit.parameters(affordable_draws(fit.records)), fit.records, seed)
+    expected = forecaster.mean_forecast(fit.parameters(20), fit.records).mean(axis=0)
+    observed = rows[forecaster.observed_name].to_numpy()
+    are_counts = imagined.min() >= 0 and not (imagined % 1).any()
+    variance = (
+        expected + expected.mean() / 10 if are_counts else np.full(len(rows), np.var(observed - expected))
+    )
 
-    statistics: dict[str, Statistic] = {"zeros": lambda catches: (catches == 0).mean(axis=-1)}
-    if max(catch.max(), imagined.max()) > 1:
-        statistics["dispersion"] = lambda catches: ((catches - expected) ** 2).sum(axis=-1) / expected.sum()
-    statistics["streaks"] = _streaks(rows, expected)
-    checks = [_judge(name, statistic(catch), statistic(imagined)) for name, statistic in statistics.items()]
-    return [*checks, _check_blank_trips(rows, imagined)]
+    statistics: dict[str, Statistic] = (
+        {"zeros": lambda values: (values == 0).mean(axis=-1)} if are_counts else {}
+    )
+    if not are_counts or max(observed.max(), imagined.max()) > 1:
+        total = (expected if are_counts else variance).sum()
+        statistics["dispersion"] = lambda values: ((values - expected) ** 2).sum(axis=-1) / total
+    statistics["streaks"] = _streaks(rows, observed, expected, np.sqrt(variance))
+    checks = [
+        _judge(fit, name, statistic(observed), statistic(imagined)) for name, statistic in statistics.items()
+    ]
+    return [*checks, *([_check_blank_trips(rows, imagined)] if forecaster.observed_name == "catch" else [])]
 
 
-def _streaks(rows: pd.DataFrame, expected: Floats) -> Statistic:
+def _streaks(rows: pd.DataFrame, observed: Floats, expected: Floats, scale: Floats) -> Statistic:
     """How far a surprise repeats the surprises of the last few steps at the same site."""
-    scale = np.sqrt(expected + expected.mean() / 10)
-    surprise = np.tanh((rows["catch"] - expected) / scale)
+    surprise = pd.Series(np.tanh((observed - expected) / scale), rows.index)
     cells = surprise.groupby([rows["trip"], rows["site"], rows["step"]], observed=True)
     earlier = cells.mean().groupby(level=[0, 1], observed=True)
     lately = sum(earlier.shift(lag, fill_value=0).to_numpy() for lag in range(1, _STREAK_LENGTH + 1))
     weight = np.asarray(lately)[cells.ngroup().to_numpy()] / scale / len(rows)
-    return lambda catches: (catches - expected) @ weight
-
-
-def _side(recorded: Floats, imagined: Floats) -> int:
-    """-1 if the records lie far below the forecasts, 1 if far above, and otherwise 0."""
-    excess = recorded - imagined.mean()
-    outside = not imagined.min() <= recorded <= imagined.max()
-    return int(np.sign(excess)) if outside and abs(excess) > _ALARMING * imagined.std() else 0
+    return lambda values: (values - expected) @ weight
 
 
 def _table(name: str, recorded: Floats, imagined: Floats) -> pd.DataFrame:
-    lower, upper = interval(imagined)
-    figures = {"recorded": recorded, "forecast": imagined.mean(), "lower": lower, "upper": upper}
+    """`lower` and `upper` are the limits within which the check passes."""
+    mean, reach = imagined.mean(), _ALARMING * imagined.std()
+    lower, upper = min(imagined.min(), mean - reach), max(imagined.max(), mean + reach)
+    figures = {
+        "recorded": recorded,
+        "forecast": mean,
+        "lower": lower if imagined.min() < 0 else max(lower, 0),
+        "upper": upper,
+    }
     return pd.DataFrame(figures, index=[name], dtype=float)
 
 
-def _judge(name: str, recorded: Floats, imagined: Floats) -> Check:
-    side = _side(recorded, imagined)
-    verdict = _MEANINGS[name][side > 0] if side else "The records agree with the forecasts."
-    return Check(name, side == 0, verdict, _table(name, recorded, imagined))
+def _judge(fit: Fit, name: str, recorded: Floats, imagined: Floats) -> Check:
+    table = _table(name, recorded, imagined)
+    value, forecast, lower, upper = table.iloc[0]
+    if lower <= value <= upper:
+        return Check(name, True, "The records lie within the limits of the forecasts.", table)
+    fault = f"{MEANINGS[name][bool(value > upper)]}: {_STATISTICS[name]} of {value:.3g}, for {forecast:.3g}."
+    return Check(name, False, f"{fault} {forecaster_of(fit).remedy(fit, name)}".strip(), table)
 
 
 def _check_blank_trips(rows: pd.DataFrame, imagined: Floats) -> Check:
@@ -99,10 +110,11 @@ def _check_blank_trips(rows: pd.DataFrame, imagined: Floats) -> Check:
     }
     for noun, count in counts.items():
         recorded, forecast = count(catch), count(imagined)
-        if _side(recorded, forecast) < 0 and recorded < forecast.mean() / 2:
+        table = _table(f"{noun}s", recorded, forecast)
+        if recorded < min(table["lower"].item(), forecast.mean() / 2):
             verdict = (
                 f"Blank trips seem to be missing from the log: it has {counted(int(recorded), noun)}, where about "
                 f"{forecast.mean():.0f} are expected. If so, catch rates are too high. Add them with a catch of 0."
             )
-            return Check("blank trips", False, verdict, _table(f"{noun}s", recorded, forecast))
+            return Check("blank trips", False, verdict, table)
     return Check("blank trips", True, "There is no sign that blank trips were left out of the log.")

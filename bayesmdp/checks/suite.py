@@ -2,16 +2,20 @@
 
 from concurrent.futures import Executor
 
+import pandas as pd
+
 from bayesmdp.checks.cross_validation import cross_validate
 from bayesmdp.checks.forecasts import check_forecasts
-from bayesmdp.checks.hidden_state import check_hidden_state, fit_without_hidden_state
+from bayesmdp.checks.hidden_state import check_hidden_state
 from bayesmdp.checks.priors import check_prior_predictive, check_prior_sensitivity
+from bayesmdp.checks.steps import with_affordable_records
 from bayesmdp.core.display import counted
 from bayesmdp.core.errors import InputError, SamplingError
 from bayesmdp.core.seeds import Seed, child_seeds
 from bayesmdp.modelling.chain_family import ChainFamily
 from bayesmdp.modelling.check import Check
 from bayesmdp.modelling.fit import Fit
+from bayesmdp.modelling.own_model import OwnModel
 
 
 def check(
@@ -19,32 +23,41 @@ def check(
 ) -> tuple[Check, ...]:
     """Check the forecasts, the sign of a hidden state and the weight of the priors.
 
-    `thorough` adds what needs more fits or imagined data: the prior predictive check and cross-validation.
+    Args:
+        fit: Any fit. It gets the checks that its model allows.
+        thorough: Add the prior predictive check and cross-validation, which need imagined records or more fits.
+        seed: By default a fresh one.
+        executor: Where to run the further fits. By default here.
+
+    Returns:
+        Checks, each with a `name`, whether it `passed`, a `verdict` in words, and the `table` behind it.
     """
-    seeds = iter(child_seeds(seed, 6))
-    is_chain = isinstance(fit.family, ChainFamily)
+    family, seeds = fit.family, iter(child_seeds(seed, 6))
+    is_chain, is_own = isinstance(family, ChainFamily), isinstance(family, OwnModel)
     checks = [_sampling(fit)]
+    if family.forecaster is not None and family.forecaster.has_usual_checks:
+        checks += check_forecasts(with_affordable_records(fit), seed=next(seeds))
     if is_chain:
-        checks += [*check_forecasts(fit, seed=next(seeds)), check_hidden_state(fit, seed=next(seeds))]
-    checks.append(check_prior_sensitivity(fit, seed=next(seeds)))
-    checks += fit.family.checks(fit, thorough=thorough, seed=next(seeds), executor=executor)
-    if thorough:
-        checks.append(check_prior_predictive(fit.family, fit.records, seed=next(seeds)))
-    if thorough and is_chain:
+        checks.append(check_hidden_state(fit, seed=next(seeds)))
+    if not is_own or family.has_proper_prior:
+        checks.append(check_prior_sensitivity(fit, seed=next(seeds)))
+    checks += family.checks(fit, thorough=thorough, seed=next(seeds), executor=executor)
+    if thorough and not is_own:
+        checks.append(check_prior_predictive(family, fit.records, seed=next(seeds)))
+    if thorough and is_chain and family.has_hidden_state:
         checks.append(_held_out(fit, next(seeds), executor))
     return tuple(checks)
 
 
 def _sampling(fit: Fit) -> Check:
     found = fit.diagnosis
+    divergences = "" if found["divergences"] is None else f"{counted(found['divergences'], 'divergence')}, "
     verdict = (
-        f"{counted(fit.n_draws, 'draw')} had {counted(found['divergences'], 'divergence')}, R-hat of at most "
+        f"{counted(fit.n_draws, 'draw')} had {divergences}R-hat of at most "
         f"{found['r_hat']:.3f}, and at least {found['ess']:,.0f} effective draws."
     )
     if len(fit.peaks) == 1:
         return Check("sampling", True, verdict)
-    import pandas as pd
-
     weights = ", ".join(f"{peak['weight']:.0%}" for peak in fit.peaks)
     table = pd.DataFrame(
         {f"peak {n}": {"weight": p["weight"], **p["means"]} for n, p in enumerate(fit.peaks, 1)}
@@ -57,9 +70,8 @@ def _sampling(fit: Fit) -> Check:
 def _held_out(fit: Fit, seed: int, executor: Executor | None) -> Check:
     name, plain = fit.family.name, "no hidden state"
     try:
-        result = cross_validate(
-            {name: fit, plain: fit_without_hidden_state(fit, seed)}, seed=seed, executor=executor
-        )
+        without = fit.family.best_without_hidden_state(fit.records, seed).family.fit(fit.records, seed=seed)
+        result = cross_validate({name: fit, plain: without}, seed=seed, executor=executor)
     except (InputError, SamplingError) as error:
         return Check("cross-validation", False, f"It could not be done. {error}")
     passed = result.table.index[0] == name

@@ -1,6 +1,5 @@
 """The `bayesmdp` command. Each command imports what it needs when it runs, so that the others start at once."""
 
-import gc
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -25,6 +24,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     records.inspect,
     analyses.compare,
     analyses.advise,
+    analyses.backtest,
     problems.solve,
     records.simulate,
 )
@@ -50,11 +50,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout = None  # The reader has gone, as with `| head`, so there is nothing to flush at exit.
             return 141
     return 0
-
-
-def run() -> int:
-    """`main` as a whole process. Most objects are the libraries' own, and collecting among them costs seconds."""
-    gc.set_threshold(200_000)
-    status = main()
-    gc.freeze()
-    return status

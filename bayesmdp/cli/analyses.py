@@ -1,7 +1,6 @@
-"""The commands that end in advice: demo, analyze, compare and advise."""
+"""The commands that end in advice: demo, analyze, compare, advise and backtest."""
 
 import dataclasses
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +13,7 @@ from bayesmdp.cli.options import (
     texts_by_name,
     values_by_name,
 )
-from bayesmdp.cli.output import print_blocks, print_json, warn
+from bayesmdp.cli.output import print_blocks, print_json, print_result, repeating_command, warn
 from bayesmdp.cli.reading import PLAIN_READING, Reading
 from bayesmdp.core.errors import InputError
 
@@ -39,7 +38,7 @@ def demo(
     records = bm.Lake().simulate(**_DEMO_LAKE, trips=30, steps=100, seed=seed)
     analysis = dataclasses.replace(bm.analyze(records, switch_cost=0.2, seed=seed), truth=_DEMO_LAKE)
     _deliver(analysis, arguments, out, overwrite)
-    _print(analysis, json)
+    print_result(analysis, json)
 
 
 def analyze(
@@ -63,13 +62,15 @@ def analyze(
     """Fit a model to records, check it, plan, and compare policies.
 
     Args:
-        files: Records as CSV, TSV or Excel. Each file is analysed by itself.
+        files: Records as CSV, TSV or Excel. Each is analysed by itself, unless they are one stock's tables.
         prior: A prior in place of the default, such as 'p_stay=Beta(20, 2)'. Repeatable.
         thorough: Add the checks that need more fits, and the value of more records.
     """
     from bayesmdp.study.flow import analyze_each
     from bayesmdp.study.study_file import as_study
 
+    sources = reading.sources(files)
+    files = [source[0] if isinstance(source, list) else source for source in sources]
     folders = _folders(files, out)
     for folder in folders:
         _check_free(folder, overwrite)
@@ -81,7 +82,7 @@ def analyze(
         policies={rule: rule for rule in policy or ()},
     )
     with executor_at(scheduler) as executor:
-        outcomes = analyze_each(files, model=study, seed=seed, thorough=thorough, executor=executor)
+        outcomes = analyze_each(sources, model=study, seed=seed, thorough=thorough, executor=executor)
     done = {}
     for file, folder, outcome in zip(files, folders, outcomes, strict=True):
         if not isinstance(outcome, Exception):
@@ -90,7 +91,7 @@ def analyze(
     if len(files) > 1:
         _print_each(done, json)
     elif done:
-        _print(done[str(files[0])], json)
+        print_result(done[str(files[0])], json)
     _raise_failures(files, outcomes)
 
 
@@ -121,7 +122,7 @@ def compare(
             bm.load_fit(fit), policies=policies, seed=seed, executor=executor, **costs.given()
         )
     _deliver(analysis, arguments, out, overwrite)
-    _print(analysis, json)
+    print_result(analysis, json)
 
 
 def advise(
@@ -141,7 +142,7 @@ def advise(
         file: The records since the trip began. Leave it out before the first cast.
         policy: A rule to follow instead of the recommended policy, such as 'Threshold(0.3)'.
     """
-    from bayesmdp.modelling.fit_file import load_fit
+    from bayesmdp.modelling.loading import load_fit
 
     advisor = load_fit(fit).advisor(policy, **costs.given())
     tables = reading.tables()
@@ -150,6 +151,44 @@ def advise(
         print_json(dataclasses.asdict(advice))
     else:
         print_blocks(advice._blocks())
+
+
+def backtest(
+    file: Path,
+    /,
+    *,
+    train: str | None = None,
+    model: options.Model = None,
+    reading: Reading = PLAIN_READING,
+    option: options.Options = None,
+    costs: Costs = NO_COSTS,
+    policy: options.Policies = None,
+    seed: options.Seed = None,
+    json: options.Json = False,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Fit earlier trips, follow each policy through the later ones, and report what it really earned.
+
+    Args:
+        file: Records as CSV, TSV or Excel.
+        train: What to fit: a number of trips, a share of them, their names with commas between, the last one's
+            name, or the date on which the later records begin. By default the first 60% of the trips.
+    """
+    import bayesmdp as bm
+    from bayesmdp.study.study_file import as_study
+
+    study = as_study(model).updated(
+        **reading.tables(),
+        model=values_by_name("--option", option),
+        decision=costs.given(),
+        policies={rule: rule for rule in policy or ()},
+    )
+    early = train and (
+        train.split(",") if "," in train else values_by_name("--train", [f"train={train}"])["train"]
+    )
+    with executor_at(scheduler) as executor:
+        result = bm.backtest(file, train=early, model=study, seed=seed, executor=executor)
+    print_result(result, json)
 
 
 def _folders(files: Sequence[Path], out: Path | None) -> list[Path | None]:
@@ -172,17 +211,9 @@ def _deliver(analysis: Analysis, arguments: Sequence[str], out: Path | None, ove
     for warning in analysis.warnings:
         warn(f"Warning: {warning}")
     if out is not None:
-        seeded = any(argument.partition("=")[0] == "--seed" for argument in arguments)
-        command = shlex.join(["bayesmdp", *arguments, *([] if seeded else ["--seed", str(analysis.seed)])])
+        command = repeating_command(arguments, analysis.seed, out)
         written = dataclasses.replace(analysis, command=command).save(out, overwrite=overwrite)
         warn(f"Wrote {', '.join(map(str, written))}")
-
-
-def _print(analysis: Analysis, json: bool) -> None:
-    if json:
-        print_json(analysis.to_dict())
-    else:
-        print_blocks(analysis._blocks())
 
 
 def _print_each(analyses: dict[str, Analysis], json: bool) -> None:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import json
 import tomllib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -35,6 +36,7 @@ class Costs:
         switch_cost: For a lake: the cost of a move, in fish.
         effort_cost: For a run: the cost of fishing for one step, in fish.
         effort: The effort of one step, in the unit of the records. By default the usual one.
+        date: For a lake or a run with a season: the first planned day, such as 2020-04-01.
         horizon: The number of steps over which policies are compared.
         discount: The weight of the next step's reward.
         set: Any other setting of the decision, such as most_risk=0.1. Repeatable.
@@ -43,6 +45,7 @@ class Costs:
     switch_cost: float | None = None
     effort_cost: float | None = None
     effort: float | None = None
+    date: str | None = None
     horizon: int | None = None
     discount: float | None = None
     set: list[str] | None = None
@@ -80,9 +83,10 @@ def values_by_name(option: str, pairs: Sequence[str] | None) -> dict[str, Any]:
 
 def _value(text: str) -> Any:
     try:
-        return tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")["value"]
+        value = tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")["value"]
     except tomllib.TOMLDecodeError:
         return text
+    return json.loads(json.dumps(value, default=str))  # TOML has dates of its own.
 
 
 @contextmanager

@@ -2,11 +2,14 @@
 
 import json
 import math
+import os
 import re
+import shlex
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from bayesmdp.core.display import Block, block_text
@@ -25,6 +28,27 @@ def print_blocks(blocks: Iterable[Block]) -> None:
 
 def print_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(_plain(result), indent=2, allow_nan=False))
+
+
+def print_result(result: Any, as_json: bool) -> None:
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_blocks(result._blocks())
+
+
+def repeating_command(arguments: Sequence[str], seed: int, out: Path) -> str:
+    """The command line with its seed. A report is handed on, so it has files' names without their folders."""
+
+    def bare(argument: str) -> str:
+        option, equals, value = argument.partition("=") if argument.startswith("--") else ("", "", argument)
+        if not equals:
+            option, value = "", argument
+        is_path = os.path.exists(value) or Path(value) in (out, out.parent)  # noqa: PTH110
+        return f"{option}{equals}{Path(value).name or value}" if is_path else argument
+
+    seeded = any(argument.partition("=")[0] == "--seed" for argument in arguments)
+    return shlex.join(["bayesmdp", *map(bare, arguments), *([] if seeded else ["--seed", str(seed)])])
 
 
 def warn(message: str) -> None:

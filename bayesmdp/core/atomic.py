@@ -2,6 +2,7 @@
 
 import os
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,8 +16,11 @@ type PathLike = str | os.PathLike[str]
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path to write, which replaces `path` only if the block succeeds."""
     target = Path(path).resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex}.partial{target.suffix}")
+    mark = f"{zlib.crc32(os.fsencode(target.name)):08x}"
+    scratch = target.with_name(f".{mark}{uuid.uuid4().hex[:24]}.partial{target.suffix}")
     try:
+        for stale in target.parent.glob(f".{mark}{'?' * 24}.partial*"):  # Left by a run that was killed.
+            stale.unlink(missing_ok=True)
         scratch.touch()
         try:
             yield scratch

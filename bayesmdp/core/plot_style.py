@@ -44,6 +44,11 @@ def styled_panels(
 
 def legend_above(ax: Axes, columns: int = 4) -> None:
     """A legend where it hides no data."""
+    from matplotlib.ticker import ScalarFormatter
+
+    if isinstance(numbers := ax.yaxis.get_major_formatter(), ScalarFormatter):
+        numbers.set_scientific(False)  # Its multiplier would stand where the legend does.
+        numbers.set_useOffset(False)
     spacing = {"handlelength": 1.2, "handletextpad": 0.5, "columnspacing": 1.2, "borderaxespad": 0}
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, fontsize=9, **spacing)
 

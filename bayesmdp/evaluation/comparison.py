@@ -193,6 +193,12 @@ class Comparison(Displayed):
         returns = self._simulated(list(self.policies), trips, self.seed if seed is None else seed)
         return self._labelled(returns, "trip", "return")
 
+    def trip_interval(self, policy: str, trips: int = 1000) -> tuple[float, float]:
+        """The interval for a single trip's return under `policy`, luck included, from simulated `trips`."""
+        self._scores_of(policy)
+        lower, upper = interval(self._simulated([policy], trips, self.seed)[0], self.prob)
+        return float(lower), float(upper)
+
     def _simulated(self, names: Sequence[str], trips: int, seed: Seed) -> Floats:
         if self.question.criterion == "average":
             raise InputError("The long run has no single trips. Compare over a horizon.")

@@ -96,7 +96,8 @@ def stream(name: str | None, emission: Any, index: Any, n_states: int) -> Stream
         op: Any = getattr(getattr(one, "owner", None), "op", None)
         if not isinstance(op, RandomVariable | SymbolicRandomVariable) or (name is not None and op.ndim_supp):
             raise InputError(
-                f"The {what} must be an unnamed PyMC distribution{' of one number' * bool(name)}, such as pm.Poisson.dist(rate)."
+                f"The {what} must be an unnamed PyMC distribution{' of one number' * bool(name)}, "
+                "such as pm.Poisson.dist(rate)."
             )
         check_dist_not_registered(one)
         shape = present_shape(one)[: one.ndim - op.ndim_supp]

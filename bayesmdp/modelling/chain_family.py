@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from bayesmdp.modelling.family import Family
+from bayesmdp.modelling.fit import Fit
 from bayesmdp.modelling.forecaster import Forecaster
+from bayesmdp.records.records import Records
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -19,3 +21,11 @@ class ChainFamily(Family):
     @abstractmethod
     def without_hidden_state(self) -> Self:
         """The same model, but with catches that do not depend on the hidden state."""
+
+    @property
+    def has_hidden_state(self) -> bool:
+        return self != self.without_hidden_state()
+
+    def best_without_hidden_state(self, records: Records, seed: int) -> Fit:
+        """A quick fit of the model that the hidden state has to beat."""
+        return self.without_hidden_state().fit(records, seed=seed, chains=2, search=False)

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
+
+import pandas as pd
 
 from bayesmdp.core.display import Block, Displayed
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +24,14 @@ class Check(Displayed):
     passed: bool
     verdict: str
     table: pd.DataFrame | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        table = None if self.table is None else self.table.to_dict(orient="tight")
+        return {"name": self.name, "passed": bool(self.passed), "verdict": self.verdict, "table": table}
+
+    @classmethod
+    def from_json(cls, name: str, passed: bool, verdict: str, table: dict[str, Any] | None) -> Check:
+        return cls(name, passed, verdict, table and pd.DataFrame.from_dict(table, orient="tight"))
 
     def _blocks(self) -> Sequence[Block]:
         heading = f"{self.name} ({'passed' if self.passed else 'failed'}): {self.verdict}"

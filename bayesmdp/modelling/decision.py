@@ -28,8 +28,13 @@ class Decision:
     horizon: int = 100
 
     def __post_init__(self) -> None:
-        number("discount", self.discount, least=0, most=1)
-        whole_number("horizon", self.horizon, most=MOST_STEPS)
+        for name, check, limits in (
+            ("discount", number, {"least": 0, "most": 1}),
+            ("horizon", whole_number, {"most": MOST_STEPS}),
+        ):
+            # A subclass may leave either open, to be settled later.
+            if getattr(self, name) is not None or getattr(type(self), name) is not None:
+                check(name, getattr(self, name), **limits)  # type: ignore[operator]
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
@@ -41,6 +46,11 @@ class Decision:
     @property
     def planning_horizon(self) -> int | None:
         return None if self.plans_without_end else self.horizon
+
+    @property
+    def paid_steps(self) -> float:
+        """What turns a reward a step into a return."""
+        return sum(self.discount**step for step in range(self.horizon))
 
     @property
     def unit(self) -> str:

@@ -15,6 +15,7 @@ from bayesmdp.core.display import Block, Displayed
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.seeds import Seed, stated_seed
 from bayesmdp.inference.posterior import Posterior
+from bayesmdp.modelling import predictive
 from bayesmdp.modelling.check import Check
 from bayesmdp.modelling.fit import Fit
 from bayesmdp.modelling.fit import Parameters as Parameters
@@ -59,6 +60,10 @@ class Family(Displayed, ABC):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "priors", as_priors(self.priors))
+
+    @property
+    def title(self) -> str:
+        return f"the {self.name} model"
 
     # The parts
 
@@ -115,13 +120,13 @@ class Family(Displayed, ABC):
         """Points to add to the search for peaks, as in `Recipe.starts`."""
         return {}
 
-    @abstractmethod
     def draw_prior(self, records: Records, draws: int, seed: Seed = None) -> Parameters:
-        """Draws from exactly the prior of `build`, with every variable that `replicate` and `problems` need."""
+        """Draws from the prior of `build`. Override it only if a `Potential` is part of that prior."""
+        return predictive.prior_draws(self.recipe(records).build(), draws, seed)
 
-    @abstractmethod
     def replicate(self, parameters: Parameters, records: Records, seed: Seed = None) -> Records:
         """New records from the first draw in `parameters`, with the sites, dates and efforts of `records`."""
+        return predictive.replicated(self.recipe(records).build(), parameters, records, seed)
 
     def simulate(self, *, seed: Seed = None, **parameters: Any) -> Any:
         """Records from given parameters, as `bayesmdp simulate` writes them."""
@@ -176,6 +181,7 @@ class Family(Displayed, ABC):
     def recipe(self, records: Records) -> Recipe:
         """How the sampler gets this settled family's model: compiled once, and given these data."""
         data, coords = self.model_data(records)
+        data = data | predictive.imagined_data(records)
         data = data | {f"{name}_prior": prior.numbers for name, prior in self.priors.items()}
 
         # The priors' numbers are data. Any code but the package's own can change unnoticed, so it gets no key.

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+import bayesmdp
 from bayesmdp.core.arrays import DEFAULT_PROB, Floats, interval
-from bayesmdp.core.atomic import PathLike
+from bayesmdp.core.atomic import PathLike, atomic_path
 from bayesmdp.core.display import Block, Displayed, counted
 from bayesmdp.core.draws import labelled_scalars, posterior_draws
 from bayesmdp.core.errors import InputError
@@ -18,6 +19,7 @@ from bayesmdp.inference.posterior import Posterior
 from bayesmdp.modelling.advisor import Advisor
 from bayesmdp.modelling.check import Check
 from bayesmdp.modelling.decision import Decision
+from bayesmdp.modelling.fit_file import fit_bytes
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Ensemble
 from bayesmdp.records.records import Records
@@ -40,6 +42,7 @@ class Fit(Displayed):
         checks: The model checks, once `analyze` has run them.
         settings: The costs and horizon that `analyze` was given, which later decisions keep unless told otherwise.
         asked: The family as `analyze` was given it, if `family` was then chosen among its rivals.
+        rivals: Those rivals. They are not saved, but ranked again from `asked` when needed.
         own_task: The task for a user's own `problem=`, in place of the family's. It is not saved.
     """
 
@@ -52,6 +55,7 @@ class Fit(Displayed):
     checks: tuple[Check, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     asked: Any = None
+    rivals: Any = None
     own_task: Any = None
 
     @classmethod
@@ -67,7 +71,14 @@ class Fit(Displayed):
         return self.idata["posterior"].sizes["chain"] * self.idata["posterior"].sizes["draw"]
 
     def parameters(self, draws: int | None = None) -> Parameters:
-        """Arrays by name, whose first axis is the draw: all draws, or at most `draws` evenly spaced ones."""
+        """The posterior as plain arrays.
+
+        Args:
+            draws: The most draws to take, evenly spaced. By default all.
+
+        Returns:
+            Arrays by name, whose first axis is the draw.
+        """
         return posterior_draws(self.idata, draws)
 
     def scalars(self, parameters: Parameters | None = None) -> dict[str, Floats]:
@@ -78,7 +89,14 @@ class Fit(Displayed):
         )
 
     def summary(self, prob: float = DEFAULT_PROB) -> pd.DataFrame:
-        """A row for each parameter: mean, median, lower, upper, ess and r_hat."""
+        """The estimates.
+
+        Args:
+            prob: The share of the draws inside each interval.
+
+        Returns:
+            A row for each parameter: `mean`, `median`, `lower`, `upper`, `ess` and `r_hat`.
+        """
         rows = {}
         for name, draws in self.scalars().items():
             lower, upper = interval(draws, prob)
@@ -95,14 +113,31 @@ class Fit(Displayed):
         return pd.DataFrame.from_dict(rows, orient="index", columns=columns, dtype=float)
 
     def decision(self, **settings: Any) -> Decision:
-        """The family's costs, discount and horizon, with `settings` in place of their defaults."""
-        decision = self.task.decision_type.from_settings({**self.settings, **settings})
-        return self.task.settled_decision(decision, self.records)
+        """The costs, discount and horizon as they will be used.
+
+        Args:
+            settings: Any field of the family's `Decision`, in place of the fit's own or the default.
+
+        Returns:
+            A decision in which nothing is left open.
+        """
+        return self.task.decision_for(
+            self, self.task.decision_type.from_settings({**self.settings, **settings})
+        )
 
     def ensemble(self, draws: int | None = None, **settings: Any) -> Ensemble:
-        """A problem for each of `draws` evenly spaced draws. `settings` are the costs and the discount."""
-        parameters = self.parameters(self.task.ensemble_draws if draws is None else draws)
-        return self.task.ensemble(self, parameters, self.decision(**settings))
+        """A decision problem for each draw.
+
+        Args:
+            draws: How many, evenly spaced. By default 1,000, or fewer where the problems are large.
+            settings: As for `decision`, such as `switch_cost=0.25` or `date="2020-04-01", horizon=200`.
+
+        Returns:
+            The ensemble, for `solve` and `compare`. It has stages if the problems change through time.
+        """
+        decision = self.decision(**settings)
+        parameters = self.parameters(self.task.draws_for(self, decision) if draws is None else draws)
+        return self.task.ensemble(self, parameters, decision)
 
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Records:
         """New records, under the headers of the fitted file or else under the usual ones."""
@@ -131,28 +166,58 @@ class Fit(Displayed):
         return self.task.rule(policy, self, decision) if isinstance(policy, str) else policy
 
     def advisor(self, policy: Policy | str | None = None, **settings: Any) -> Advisor:
-        """What follows new records cast by cast. By default it acts by the policy that `analyze` recommends."""
-        from bayesmdp.advice.recommendation import recommend
-        from bayesmdp.checks.suite import check
+        """Start a trip, on which to follow new records as they come.
 
+        Args:
+            policy: What to follow, or a rule's text. By default what `analyze` recommends.
+            settings: As for `decision`.
+
+        Returns:
+            An advisor, with `advice`, `update` and `read`.
+        """
         decision = self.decision(**settings)
-        if policy is None:
-            checked = self if self.checks else replace(self, checks=check(self, seed=self.seed))
-            policy = recommend(checked, decision, seed=self.seed).policy
+        # Advice lies above this layer, and is reached as users reach it.
+        policy = bayesmdp.recommend(self, **settings).policy if policy is None else policy
         return self.task.advisor(self, self.named_policy(policy, decision), decision)
 
     def save(self, path: PathLike) -> None:
-        """Write one netCDF file, which `load_fit` and plain ArviZ both open."""
-        from bayesmdp.modelling.fit_file import save_fit
+        """Write one netCDF file, which `load_fit` and plain ArviZ both open.
 
-        save_fit(self, path)
+        Args:
+            path: Where. An earlier file is replaced only once the new one is whole.
+        """
+        content = self.to_bytes()
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(content)
+
+    def to_bytes(self) -> bytes:
+        """What `save` writes."""
+        tree = self.idata.copy()
+        tree["records"] = self.records.to_dataset()
+        settings = {
+            "family": self.family.name,
+            **_as_json(self.family),
+            "asked": self.asked and _as_json(self.asked),
+            "seed": self.seed,
+            "diagnosis": self.diagnosis,
+            "peaks": self.peaks,
+            "checks": [check.to_json() for check in self.checks],
+            "decision": self.settings,
+        }
+        return fit_bytes(tree, settings)
 
     @property
     def heading(self) -> str:
-        return (
-            f"The {self.family.name} model, fitted to {counted(self.records.rows, 'row')}: "
-            f"{counted(self.n_draws, 'draw')}, with 90% intervals."
-        )
+        fitted = f", fitted to {counted(self.records.rows, 'row')}" if self.records.rows else ""
+        title = self.family.title
+        return f"{title[0].upper()}{title[1:]}{fitted}: {counted(self.n_draws, 'draw')}, with 90% intervals."
 
     def _blocks(self) -> Sequence[Block]:
         return [self.heading, *self.family.narrator.choices(self.records), self.summary()]
+
+
+def _as_json(family: Any) -> dict[str, Any]:
+    return {
+        "options": family.options(),
+        "priors": {name: repr(prior) for name, prior in family.priors.items()},
+    }

@@ -1,102 +1,66 @@
-"""A fit as one netCDF file: ArviZ's groups, a group of records, and the settings as JSON attributes."""
+"""The file of a fit: netCDF that ArviZ opens, sealed with a checksum of every byte."""
 
+import hashlib
 import io
 import json
+from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 
 from bayesmdp import __version__
-from bayesmdp.core.atomic import PathLike, atomic_path
+from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.local_files import read_bytes
-from bayesmdp.modelling.check import Check
-from bayesmdp.modelling.fit import Fit
-from bayesmdp.modelling.registry import named_family
-from bayesmdp.records.records import Records
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_UNSEALED_FORMAT = 1
+# HDF5 ignores what follows its own end, and may hang on damage, so the seal is read without it. The two marks are
+# more than a disk's block apart, so that one fault cannot both hide the seal and harm what it covers.
+_MARK = b"\nbayesmdp sha256\n"
+_SEAL = _MARK + bytes(8192) + _MARK
+_DIGEST_BYTES = 32
 
 
-def save_fit(fit: Fit, path: PathLike) -> None:
-    tree = fit.idata.copy()
-    tree["records"] = fit.records.to_dataset()
-    settings = {
-        "family": fit.family.name,
-        "options": fit.family.options(),
-        "priors": {name: repr(prior) for name, prior in fit.family.priors.items()},
-        "seed": fit.seed,
-        "diagnosis": fit.diagnosis,
-        "peaks": fit.peaks,
-        "checks": [_check_as_json(check) for check in fit.checks],
-        "decision": fit.settings,
-    }
+def fit_bytes(tree: xr.DataTree, settings: Mapping[str, Any]) -> bytes:
+    """It is made in memory, since HDF5 can crash the process when a disk fills."""
+    tree = tree.copy()
     tree.attrs = dict(tree.attrs) | {
         "bayesmdp_format": FORMAT_VERSION,
         "bayesmdp_version": __version__,
         "bayesmdp_settings": json.dumps(settings, default=lambda value: value.tolist()),
     }
-    # Checksums make a damaged file fail on reading, where it would otherwise give wrong draws.
-    checksums = {
-        group.path: {
-            name: {"fletcher32": True} for name, v in group.data_vars.items() if _is_numeric_array(v)
-        }
-        for group in tree.subtree
-    }
-    # HDF5 can crash the process when the disk fills, so it writes to memory.
-    content = tree.to_netcdf(engine="h5netcdf", encoding=checksums)
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content)
+    content = bytes(tree.to_netcdf(engine="h5netcdf")) + _SEAL
+    return content + hashlib.sha256(content).digest()
 
 
-def load_fit(path: PathLike) -> Fit:
-    """The fit that `Fit.save` or `bayesmdp analyze` wrote."""
+def read_fit_file(path: PathLike) -> tuple[xr.DataTree, dict[str, Any]]:
+    """The groups and the settings that `fit_bytes` was given."""
     content = read_bytes(path)
+    is_sealed = _MARK in content[-len(_SEAL) - _DIGEST_BYTES :]
+    if is_sealed and hashlib.sha256(content[:-_DIGEST_BYTES]).digest() != content[-_DIGEST_BYTES:]:
+        raise damaged(path)
     try:
-        with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as tree:
-            return _as_fit(tree.load(), path)
-    except InputError:
-        raise
+        with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as opened:
+            tree = opened.load()
+        version = int(tree.attrs.get("bayesmdp_format", 0))
+        settings = json.loads(tree.attrs["bayesmdp_settings"]) if 0 < version <= FORMAT_VERSION else {}
     except Exception as error:  # HDF5 reports damage under many types.
-        raise InputError(
-            f"{path} is damaged, or is not a saved fit. Fit the records again with `bayesmdp analyze`."
-        ) from error
-
-
-def _as_fit(tree: xr.DataTree, path: PathLike) -> Fit:
-    if "bayesmdp_format" not in tree.attrs:
+        raise damaged(path) from error
+    if not version:
         raise InputError(f"{path} is a netCDF file, but not a fit that bayesmdp saved.")
-    if (version := int(tree.attrs["bayesmdp_format"])) > FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format {version}, from a newer bayesmdp. This one reads format {FORMAT_VERSION}: upgrade it."
         )
-    settings = json.loads(tree.attrs["bayesmdp_settings"])
-    idata = tree.drop_nodes("records")
-    idata.attrs = {name: value for name, value in tree.attrs.items() if not str(name).startswith("bayesmdp_")}
-    family = named_family(settings["family"], settings["options"], settings["priors"])
-    return Fit(
-        family=family,
-        records=(family.records_type or Records).from_dataset(tree["records"].to_dataset()),
-        idata=idata,
-        diagnosis=settings["diagnosis"],
-        peaks=settings["peaks"],
-        seed=settings["seed"],
-        checks=tuple(_check_from_json(**check) for check in settings["checks"]),
-        settings=settings["decision"],
-    )
+    if version != _UNSEALED_FORMAT and not is_sealed:
+        raise damaged(path)
+    tree.attrs = {name: value for name, value in tree.attrs.items() if not str(name).startswith("bayesmdp_")}
+    return tree, settings
 
 
-def _is_numeric_array(variable: xr.DataArray) -> bool:
-    return variable.dtype.kind in "fiu" and variable.ndim > 0 and variable.size > 0
-
-
-def _check_as_json(check: Check) -> dict[str, Any]:
-    table = None if check.table is None else check.table.to_dict(orient="tight")
-    return {"name": check.name, "passed": bool(check.passed), "verdict": check.verdict, "table": table}
-
-
-def _check_from_json(name: str, passed: bool, verdict: str, table: dict[str, Any] | None) -> Check:
-    return Check(
-        name, passed, verdict, None if table is None else pd.DataFrame.from_dict(table, orient="tight")
+def damaged(path: PathLike) -> InputError:
+    return InputError(
+        f"{path} is damaged, was changed by another program, or is not a saved fit. "
+        "Fit the records again with `bayesmdp analyze`."
     )

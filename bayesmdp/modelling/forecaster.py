@@ -36,6 +36,10 @@ class Forecaster(Part):
         """`[draw, row]`: the expectation of `draw_forecast`."""
         raise NotImplementedError
 
+    def remedy(self, fit: Fit, check: str) -> str:
+        """A sentence on what is left to try after the check of that name fails. Never what was done already."""
+        return ""
+
     def hidden_path(self, fit: Fit) -> pd.DataFrame | None:
         """The hidden state through time, given all the records."""
         return None

@@ -15,6 +15,8 @@ from bayesmdp.records.records import Records
 class Narrator[D: Decision](Part):
     """A family's sentences, tables and figures. All are optional."""
 
+    # The one summary that stands for each parameter: "mean" or "median".
+    centre: str = "mean"
     # What each parameter is, in a few plain words.
     meanings: Mapping[str, str] = {}
     # The report's figures by caption: the name of one of `bm.plots`, or your own `plot(fit, ax=ax)`.

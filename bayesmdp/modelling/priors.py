@@ -18,7 +18,15 @@ class Prior:
     """A distribution with PyMC's names, such as `Prior("Beta", 20, 2)` or `Prior("Normal", 0, 1, lower=0)`.
 
     Wherever a prior is asked for, its text, `"Beta(20, 2)"`, or `pm.Beta.dist(20, 2)` will do as well.
-    `lower` and `upper` truncate any distribution.
+
+    Args:
+        distribution: "Beta", "Exponential", "Gamma", "HalfNormal", "InverseGamma", "LogNormal", "Normal" or "Uniform".
+        values: Its parameters, in PyMC's order.
+        named: Its parameters by PyMC's names, and `lower` and `upper`, which truncate any distribution.
+
+    Examples:
+        >>> bm.Lake(priors={"p_stay": bm.Prior("Beta", 20, 2, lower=0.5)}).priors["p_stay"]
+        Beta(alpha=20, beta=2, lower=0.5)
     """
 
     distribution: str
@@ -51,8 +59,17 @@ class Prior:
         self.__dict__.update(distribution=distribution, values=values, lower=lower, upper=upper)
 
     def __repr__(self) -> str:
+        """The text that gives exactly this prior."""
+        return self._text(lambda value: repr(float(value)).removesuffix(".0"))
+
+    def __str__(self) -> str:
+        return self._text(lambda value: f"{value:.4g}")
+
+    def _text(self, written: Callable[[float], str]) -> str:
         named = dict(zip(FORMS[self.distribution].parameters, self.values, strict=True)) | self._truncation
-        return f"{self.distribution}({', '.join(f'{name}={value:.15g}' for name, value in named.items())})"
+        return (
+            f"{self.distribution}({', '.join(f'{name}={written(value)}' for name, value in named.items())})"
+        )
 
     @property
     def _truncation(self) -> dict[str, float]:
@@ -86,6 +103,9 @@ class Prior:
         bounds = {name: named.pop(name) for name in self._truncation}
         if not bounds:
             return getattr(pm, self.distribution).dist(**named, **options)
+        # PyMC maps a truncated variable by its stated bounds alone, and would forget a Beta's own.
+        own = zip(("lower", "upper"), FORMS[self.distribution].support, strict=True)
+        bounds = {name: float(end) for name, end in own if math.isfinite(end)} | bounds
         return pm.Truncated.dist(getattr(pm, self.distribution).dist(**named), **bounds, **options)
 
     def log_density(self, values: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any
 
 from bayesmdp.core.errors import InputError
 from bayesmdp.modelling.family import Family
+from bayesmdp.modelling.own_model import OwnModel
 
 BUILT_IN = {
     "lake": "bayesmdp.families.lake.family",
@@ -17,6 +18,8 @@ BUILT_IN = {
 
 def family_type(name: str) -> type[Family]:
     """A built-in family, or else the latest class of that name that the user has defined."""
+    if name == OwnModel.name:
+        return OwnModel
     if name.lower() in BUILT_IN:
         name = name.lower()
         import_module(BUILT_IN[name])

@@ -1,6 +1,9 @@
 """The part of a family that turns draws and costs into problems."""
 
 from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
 
 from bayesmdp.core.errors import InputError
 from bayesmdp.modelling.advisor import Advisor
@@ -8,6 +11,7 @@ from bayesmdp.modelling.decision import Decision
 from bayesmdp.modelling.fit import Fit, Parameters
 from bayesmdp.modelling.part import Part
 from bayesmdp.modelling.recommendation import Recommendation
+from bayesmdp.modelling.replay import Replay
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Ensemble
 from bayesmdp.records.records import Records
@@ -22,9 +26,20 @@ class Task[D: Decision](Part):
     # How many of them `analyze` solves one by one, for the value of perfect information.
     information_draws: int = 256
 
+    def check_plannable(self, records: Records) -> None:
+        """Refuse, before the wait for a fit, records whose problems would be too large."""
+
     def settled_decision(self, decision: D, records: Records) -> D:
         """`decision` with the settings that it left open chosen from the records."""
         return decision
+
+    def decision_for(self, fit: Fit, decision: D) -> D:
+        """`settled_decision`. Override it where the posterior, too, has a say."""
+        return self.settled_decision(decision, fit.records)
+
+    def draws_for(self, fit: Fit, decision: D) -> int:
+        """`ensemble_draws`. Override it where the decision sets the problems' size."""
+        return self.ensemble_draws
 
     def problems(self, parameters: Parameters, records: Records, decision: D) -> Ensemble:
         """A problem for each draw."""
@@ -38,8 +53,12 @@ class Task[D: Decision](Part):
         return self.problems(parameters, fit.records, decision)
 
     def rules(self, fit: Fit, ensemble: Ensemble, decision: D) -> dict[str, Policy]:
-        """The usual policies by name, tuned on `ensemble` alone. The first is the baseline for gains."""
+        """The usual policies by name, tuned on `ensemble` alone, from the simplest. The first is the baseline."""
         return {}
+
+    def baseline(self, fit: Fit, ensemble: Ensemble, decision: D) -> Policy:
+        """The first of `rules`. Override it if the others are slow to tune."""
+        return next(iter(self.rules(fit, ensemble, decision).values()))
 
     def rule(self, text: str, fit: Fit, decision: D) -> Policy:
         """The policy that a study file or the command line names, such as `"Threshold(0.3)"`."""
@@ -54,6 +73,22 @@ class Task[D: Decision](Part):
     def in_words(self, policy: Policy, fit: Fit, decision: D) -> str | None:
         """What a policy does, as an instruction in lower case with no full stop, if that is short."""
         return None
+
+    def crib(self, policy: Policy, fit: Fit, decision: D) -> dict[str, pd.DataFrame]:
+        """For a policy that takes more than a sentence: a small table of what it does, under its title."""
+        return {}
+
+    def cautions(self, records: Records, decision: D) -> list[str]:
+        """Sentences on where the plan goes beyond the records."""
+        return []
+
+    def why_not_replayed(self, records: Records, decision: D) -> str | None:
+        """Why the records cannot show what another policy would have earned. None if they can."""
+        return f"The {self.family.name} model has no way to replay its records."
+
+    def replay(self, fit: Fit, trip: Records, settings: Mapping[str, Any]) -> Replay:
+        """One later trip, as a world in which to follow policies."""
+        raise NotImplementedError
 
     def recorded_reward(self, records: Records, decision: D) -> float | None:
         """What the recorded behaviour earned in a step, in the problem's own terms and costs."""

@@ -132,7 +132,9 @@ def _pointer(typing_context: Any, address: Any) -> Any:
 @numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
 def _write(values: Any, out: Any, at: int) -> int:
     """Copies as much of `values` as fits."""
-    for value in values.flat:
+    for (
+        value
+    ) in values.ravel():  # Numba's `flat` skips the one value of an array with no axes and no known layout.
         if at < len(out):
             out[at] = value
         at += 1

@@ -11,10 +11,15 @@ from bayesmdp.records.cells import FORMULA_START, as_text_cells, respelled
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
     """Write `csv_text(frame)` atomically, as UTF-8."""
-    text = csv_text(frame)
     with atomic_path(path) as scratch:
-        # Without the byte-order mark, Excel garbles accents.
-        scratch.write_text(text, encoding="ascii" if text.isascii() else "utf-8-sig", newline="")
+        scratch.write_bytes(csv_bytes(frame))
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    text = csv_text(frame)
+    return text.encode(
+        "ascii" if text.isascii() else "utf-8-sig"
+    )  # Without that mark, Excel garbles accents.
 
 
 def csv_text(frame: pd.DataFrame) -> str:

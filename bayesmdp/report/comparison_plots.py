@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesmdp.core.display import counted
+from bayesmdp.core.errors import InputError
 from bayesmdp.core.plot_style import BLUE, GREY, RED, as_text, legend_above, styled_axes
 from bayesmdp.core.seeds import Seed
 
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from bayesmdp.advice.backtest import Backtest
     from bayesmdp.evaluation.comparison import Comparison
     from bayesmdp.evaluation.information import Information
     from bayesmdp.evaluation.sweep import Sweep
 
-LONGEST_NAME = 28
+LONGEST_NAME, _MOST_TRIPS = 28, 60
 
 
 def plot_comparison(comparison: Comparison, *, highlight: str | None = None, ax: Axes | None = None) -> Axes:
@@ -97,6 +99,27 @@ def plot_information(
     span = f" in {counted(information.horizon, 'step')}" if information.horizon else ""
     ax.set_xlabel(f"gain in expected return{span}, with its error")
     ax.set_xlim(left=0)
+    return ax
+
+
+def plot_backtest(backtest: Backtest, policy: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """What `policy`, by default the recommended one, really earned on each later trip, beside its promise."""
+    if backtest.why_not:
+        raise InputError(f"This backtest has no returns to plot. {backtest.why_not}")
+    names, ax = list(backtest.table.index), styled_axes(ax)
+    own = backtest.trips.loc[policy or backtest.recommended].tail(_MOST_TRIPS)
+    place, width = np.arange(len(own)), min(14, 160 / len(own))
+    ax.vlines(place, own["lower"], own["upper"], color=BLUE, alpha=0.3, lw=width, label="promised")
+    for name, label, mark, colour in (
+        (names[-1], "hindsight", "_", "black"),
+        (names[0], "baseline", "x", GREY),
+    ):
+        ax.plot(place, backtest.trips.loc[name]["earned"][own.index], mark, color=colour, label=label)
+    ax.plot(place, own["earned"], "o", color=RED, label="earned")
+    every = slice(None, None, -(-len(own) // 6))
+    ax.set_xticks(place[every], [as_text(trip, 10) for trip in own.index[every]])
+    ax.set(xlabel="later trip", ylabel="return", xlim=(-0.6, len(own) - 0.4))
+    legend_above(ax)
     return ax
 
 

@@ -1,89 +1,89 @@
-"""The report: one HTML page that needs nothing else, for people who will never run Python."""
+"""Reports: single HTML pages that need nothing else, for people who will never run Python."""
 
 import dataclasses
 import platform
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import jinja2
 
 import bayesmdp
-from bayesmdp.core.display import counted, show
-from bayesmdp.report import pictures, rows
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from bayesmdp.evaluation.comparison import Comparison
-    from bayesmdp.modelling.decision import Decision
-    from bayesmdp.modelling.fit import Fit
+from bayesmdp.advice.findings import Findings
+from bayesmdp.core.display import Block, counted, show
+from bayesmdp.report import pictures, plots, rows
 
 _LIBRARIES = ("pymc", "nutpie", "numba", "numpy")
 
+# Blocks, and figures by caption, each of which is called as `plot(ax=ax)`.
+type Section = tuple[Sequence[Block], Mapping[str, Callable[..., Any]]]
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Report:
-    """What the page shows. The fields are those of `Analysis`."""
 
-    fit: Fit
-    decision: Decision
-    comparison: Comparison
-    recommended: str
-    in_words: Mapping[str, str]
-    conclusion: Sequence[str]
-    notes: Sequence[str]
-    warnings: Sequence[str]
-    further: Mapping[str, pd.DataFrame]
-    seed: int
-    command: str | None = None
-    truth: Mapping[str, float] = field(default_factory=dict)
+def report_html(found: Findings) -> str:
+    """The report of an analysis."""
+    fit, narrator, sentences = found.fit, found.fit.family.narrator, found.sentences
+    figures = (
+        {} if fit.own_task else narrator.advice_figures(fit, found.decision, found.guidance.recommendation)
+    )
+    for caption, plot in narrator.figures.items():
+        figures[caption] = partial(getattr(plots, plot) if isinstance(plot, str) else plot, fit)
+    replayed = found.backtest and pictures.svg_address(partial(plots.plot_backtest, found.backtest))
+    return _rendered(
+        "report.html",
+        found=found,
+        fit=fit,
+        source=fit.records.source,
+        unit=found.decision.return_unit,
+        sentences=sentences,
+        policies=rows.policy_rows(found.comparison),
+        estimates=rows.estimate_rows(fit, found.truth),
+        n_estimates=len(fit.scalars()),
+        figures={caption: pictures.svg_address(plot) for caption, plot in figures.items()},
+        replayed=replayed,
+        reading=fit.records._blocks(),
+        settings=_settings(found),
+    )
 
-    def html(self) -> str:
-        fit, family = self.fit, self.fit.family
-        # Readers need the file's name, and not the folders of whoever made the report.
-        records = dataclasses.replace(fit.records, source=Path(fit.records.source).name)
-        pages = jinja2.Environment(
-            loader=jinja2.PackageLoader("bayesmdp.report"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        pages.filters |= {"show": show, "counted": counted}
-        return pages.get_template("report.html").render(
-            **vars(self),
-            source=records.source,
-            unit=self.decision.return_unit,
-            advice=next((text for text in self.conclusion if f'"{self.recommended}"' in text), None),
-            policies=rows.policy_rows(self.comparison),
-            estimates=rows.estimate_rows(fit, self.truth),
-            n_estimates=len(fit.scalars()),
-            figures={caption: pictures.svg_address(plot, fit) for caption, plot in family.figures.items()},
-            reading=records._blocks(),
-            settings=self._settings(),
-            versions={"bayesmdp": bayesmdp.__version__, "Python": platform.python_version()}
-            | {name: version(name) for name in _LIBRARIES},
-            most_rows=rows.MOST_ROWS,
-        )
 
-    def _settings(self) -> dict[str, object]:
-        """The seeds, and the options that were set. What a family keeps for itself in a mapping is left out."""
-        seeds = {"seed": self.seed} | (
-            {"seed of the fit": self.fit.seed} if self.fit.seed != self.seed else {}
-        )
-        options = {k: v for k, v in self.fit.family.options().items() if not isinstance(v, Mapping)}
-        settings = seeds | dataclasses.asdict(self.decision) | options
-        texts = {
-            name: ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
-            for name, value in settings.items()
-        }
-        return {name: text for name, text in texts.items() if text not in (None, "", {})}
+def sections_html(title: str, source: str, lead: Sequence[str], sections: Mapping[str, Section]) -> str:
+    """Any other report. The first sentence of `lead` stands out."""
+    drawn = {
+        heading: (blocks, {caption: pictures.svg_address(plot) for caption, plot in figures.items()})
+        for heading, (blocks, figures) in sections.items()
+    }
+    return _rendered("sections.html", title=title, source=source, lead=lead, sections=drawn)
 
-    def summary_png(self) -> bytes:
-        """The posterior and the policies' returns in one picture."""
-        return pictures.summary_png(
-            self.fit, self.comparison, self.recommended, self.decision.return_unit, self.truth
-        )
+
+def summary_png(found: Findings) -> bytes:
+    """The posterior and the policies' returns in one picture."""
+    unit = found.decision.return_unit
+    return pictures.summary_png(found.fit, found.comparison, found.recommended, unit, found.truth)
+
+
+def _rendered(template: str, **values: Any) -> str:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("bayesmdp.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"show": show, "counted": counted}
+    pages.globals["most_rows"] = rows.MOST_ROWS
+    versions = {"bayesmdp": bayesmdp.__version__, "Python": platform.python_version()}
+    return pages.get_template(template).render(
+        values, versions=versions | {n: version(n) for n in _LIBRARIES}
+    )
+
+
+def _settings(found: Findings) -> dict[str, object]:
+    """The seeds, and the options that were set. What a family keeps for itself in a mapping is left out."""
+    fit = found.fit
+    seeds = {"seed": found.seed} | ({"seed of the fit": fit.seed} if fit.seed != found.seed else {})
+    options = {k: v for k, v in fit.family.options().items() if not isinstance(v, Mapping)}
+    texts = {
+        name: ", ".join(map(show, value)) if isinstance(value, list | tuple) else value
+        for name, value in (seeds | dataclasses.asdict(found.decision) | options).items()
+    }
+    return {name: text for name, text in texts.items() if text not in (None, "", {})}

@@ -19,12 +19,11 @@ if TYPE_CHECKING:
 _SUMMARY_PARAMETERS = 4
 
 
-def svg_address(plot: str | Callable[..., Any], fit: Fit) -> str:
-    """One of a family's figures as a data address. It is small enough to be read on a phone."""
-    draw = getattr(plots, plot) if isinstance(plot, str) else plot
+def svg_address(plot: Callable[..., Any]) -> str:
+    """A figure as a data address. It is small enough to be read on a phone."""
     with own_settings():
         figure = Figure((5, 3.1), layout="constrained")
-        draw(fit, ax=figure.add_subplot())
+        plot(ax=figure.add_subplot())
         figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{b64encode(buffer.getvalue()).decode()}"
 

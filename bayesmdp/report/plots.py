@@ -12,6 +12,7 @@ from bayesmdp.families.stock.plots import (
     plot_trade_off,
 )
 from bayesmdp.report.comparison_plots import (
+    plot_backtest,
     plot_comparison,
     plot_differences,
     plot_information,
@@ -24,6 +25,7 @@ from bayesmdp.report.mdp_plots import plot_convergence, plot_grid, plot_rewards
 from bayesmdp.report.pomdp_plots import plot_belief_value, plot_policy_graph
 
 __all__ = [
+    "plot_backtest",
     "plot_belief_value",
     "plot_beliefs",
     "plot_biomass",

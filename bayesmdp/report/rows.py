@@ -50,13 +50,13 @@ def policy_rows(comparison: Comparison) -> list[dict[str, Any]]:
 
 
 def estimate_rows(fit: Fit, truth: Mapping[str, float]) -> list[dict[str, Any]]:
-    rows, draws, meanings = [], fit.scalars(), dict(fit.family.meanings)
+    rows, draws, meanings = [], fit.scalars(), dict(fit.family.narrator.meanings)
     for name, row in fit.summary().head(MOST_ROWS).iterrows():
         scale = max(5 * (row["upper"] - row["lower"]), 1e-3 * abs(row["mean"]))
         cells = {
             "name": name,
             "meaning": meanings.pop(name.partition("[")[0], None),  # A vector is explained once.
-            "text": rounded(row[["mean", "lower", "upper"]], scale),
+            "text": rounded(row[[fit.family.narrator.centre, "lower", "upper"]], scale),
             "truth": truth.get(name),
             "outline": _outline(draws[name], row["lower"], row["upper"], truth.get(name)),
             "mixing": [*rounded([row["ess"]], 100), *rounded([row["r_hat"]], 0.1)],

@@ -1,39 +1,36 @@
 """The whole flow in one call: read, fit, check, plan, compare and conclude."""
 
-import dataclasses
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
-from bayesmdp.advice.conclusion import Conclusion
-from bayesmdp.advice.recommendation import recommend, tolerance
-from bayesmdp.checks import hidden_state, priors
-from bayesmdp.checks.suite import check
+from bayesmdp.advice.backtest import Backtest, run_backtest
+from bayesmdp.advice.guidance import recommend
+from bayesmdp.advice.later_trips import split
+from bayesmdp.checks import hidden_state
 from bayesmdp.core.atomic import PathLike
-from bayesmdp.core.display import show
-from bayesmdp.core.errors import ConvergenceWarning, InputError, SamplingError
+from bayesmdp.core.errors import InputError, SamplingError
 from bayesmdp.core.parallel import run_jobs
 from bayesmdp.core.seeds import Seed, stated_seed
-from bayesmdp.evaluation.comparison import Comparison
-from bayesmdp.evaluation.information import Information, value_of_information
-from bayesmdp.modelling.decision import Decision
 from bayesmdp.modelling.family import Family
 from bayesmdp.modelling.fit import Fit
-from bayesmdp.modelling.recommendation import OPTIMAL, Recommendation
+from bayesmdp.modelling.own_task import OwnTask
 from bayesmdp.policies.policy import Policy
-from bayesmdp.problems import Ensemble
+from bayesmdp.records.records import Records
+from bayesmdp.study import own_fit
 from bayesmdp.study.analysis import Analysis
 from bayesmdp.study.study_file import Study, as_study
 
-_MORE_TRIPS = (1, 5, 25)
+type Model = Family | Study | PathLike | None
 
 
 def analyze(
     records: Any,
     *,
-    model: Family | Study | PathLike | None = None,
+    model: Model = None,
+    problem: Callable[[dict[str, Any]], Any] | None = None,
     columns: Mapping[str, str] | None = None,
     policies: Mapping[str, Policy | str] | None = None,
     sampler: Mapping[str, Any] | None = None,
@@ -42,43 +39,68 @@ def analyze(
     executor: Executor | None = None,
     **settings: Any,
 ) -> Analysis:
-    """Fit a model to records, check it, plan for its posterior, and compare policies.
+    """Fit the model that the records need, check it, plan for its posterior, and compare policies.
 
     Args:
-        records: A file, a DataFrame or `Records`. Or a `Fit`, which is then not sampled again.
-        model: A family such as `Lake()`, its name, or a study file. By default a stock for years with an index,
-            a run for one site, and otherwise a lake.
+        records: A file, a DataFrame, `Records`, or the list of one stock's tables. Or, with `problem`, your own
+            `pm.Model` or ArviZ's tree of its draws. Or a `Fit`, which is then not sampled again.
+        model: A family such as `Lake()`, its name, or a study file. By default a stock for one row a year, a run
+            for one site, and otherwise a lake. The options that it leaves open are chosen by their forecasts.
+        problem: A function from one draw, as a dict by variable name, to that draw's MDP or POMDP.
         columns: Where a column has another name, such as `{"catch": "chinook"}`.
-        policies: Your own, to compare with the usual ones.
-        sampler: For `Family.fit`, such as `{"draws": 2000}`.
+        policies: Your own by name, to compare with the usual ones.
+        sampler: For the fit, such as `{"draws": 2000}`.
         thorough: Add the checks that need more fits, and the value of more records.
         seed: The same seed gives the same analysis. By default a fresh one, or a fit's own.
-        executor: Where to solve each draw for itself, and to run the further fits of `thorough`.
-        settings: The costs, `discount` and `horizon`, such as `switch_cost=0.25`.
+        executor: Where to run rival models, scenarios, the backtest and each draw's own solve. By default here.
+        settings: `horizon` in steps, `discount`, and the other fields of the family's decision: `LakeDecision`
+            has `switch_cost`, `RunDecision` has `effort_cost`, both have `date` and `open_days`, and
+            `StockDecision` has the standards and the lag.
+
+    Returns:
+        The analysis, with its `standing`, `conclusion` and `policy`.
 
     Raises:
         SamplingError: If the fit cannot be trusted. There is then no recommendation.
+
+    Examples:
+        >>> records = bm.Lake().simulate(p_stay=0.95, p_high=0.4, p_low=0.1, trips=30, seed=1)
+        >>> bm.analyze(records, switch_cost=0.2, seed=1).standing
+        'sound'
     """
-    study = as_study(None if isinstance(model, Family) else model)
-    study = study.updated(
-        columns=columns or {}, sampler=sampler or {}, decision=settings, policies=policies or {}
-    )
+    family, study = _stated(model, columns=columns, sampler=sampler, decision=settings, policies=policies)
     seed = study.seed if seed is None else seed
+    seed = records.seed if seed is None and isinstance(records, Fit) else stated_seed(seed)
     if isinstance(records, Fit):
-        fit, seed = records, records.seed if seed is None else stated_seed(seed)
+        fit = records
+    elif own_fit.is_pymc_model(records) or own_fit.is_posterior(records):
+        if problem is None:
+            raise InputError("Your own model needs problem=, a function from one draw to its MDP or POMDP.")
+        OwnTask(None, problem).decision_type.from_settings(study.decision)
+        fit = own_fit.fit(records, seed=seed, **study.sampler)
     else:
-        seed = stated_seed(seed)
-        fit = _fitted(records, model if isinstance(model, Family) else None, study, seed)
-    if thorough or not fit.checks:
-        fit = dataclasses.replace(fit, checks=check(fit, thorough=thorough, seed=seed, executor=executor))
-    fit = dataclasses.replace(fit, settings={**fit.settings, **study.decision})
-    return _decided(fit, study.policies, thorough, seed, executor)
+        fit = _fitted(*_read(records, family, study, is_own_task=problem is not None), study, seed, executor)
+    if problem is not None:
+        fit = replace(fit, own_task=OwnTask(fit.family, problem), settings={})
+    guidance = recommend(
+        fit, policies=study.policies, thorough=thorough, seed=seed, executor=executor, **study.decision
+    )
+    return Analysis.of(guidance, thorough=thorough, seed=seed, executor=executor)
 
 
 def analyze_each(
     sources: Iterable[Any], *, executor: Executor | None = None, **arguments: Any
 ) -> list[Analysis | InputError | SamplingError]:
-    """`analyze` for each of many files, here or on `executor`. A file that fails gives its error in its place."""
+    """`analyze` for each of many files.
+
+    Args:
+        sources: Anything that `analyze` takes as its records.
+        executor: Where to run the analyses. By default here, one after another.
+        arguments: The other arguments of `analyze`.
+
+    Returns:
+        An analysis for each source. One that fails gives its error in its place.
+    """
     sources = list(sources)
     if len(sources) == 1:
         return [_analysis_or_error(sources[0], executor=executor, **arguments)]
@@ -90,6 +112,78 @@ def analyze_each(
     return run_jobs(partial(_analysis_or_error, **arguments), sources, executor=executor, label="Analysing")
 
 
+def backtest(
+    records: Any,
+    *,
+    train: Any = None,
+    model: Model = None,
+    columns: Mapping[str, str] | None = None,
+    policies: Mapping[str, Policy | str] | None = None,
+    seed: Seed = None,
+    executor: Executor | None = None,
+    **settings: Any,
+) -> Backtest:
+    """Choose and fit a model on earlier trips, and follow each of its policies through the later ones.
+
+    A return is replayed only where every site was recorded in every recorded step. Elsewhere there are only
+    the held-out scores of the forecasts.
+
+    Args:
+        records: A file, a DataFrame or `Records`.
+        train: What to fit: a number of trips, a share of them, their names, the name of the last one, or the
+            date on which the later records begin. By default the first 60% of the trips.
+        model: As for `analyze`.
+        columns: As for `analyze`.
+        policies: Your own by name, to replay with the usual ones.
+        seed: By default a fresh one.
+        executor: Where to run the rival models and the plans. By default here.
+        settings: The costs, as for `analyze`. The days and efforts are those of the later trips.
+
+    Returns:
+        What each policy really `earned`, beside what was `promised`, in `table` and trip by trip in `trips`.
+
+    Examples:
+        >>> records = bm.Run().simulate(rate=[1, 8], trips=8, steps=60, seed=1)
+        >>> bm.backtest(records, train=5, effort_cost=4, seed=1).gain > 0
+        True
+    """
+    family, study = _stated(model, columns=columns, decision=settings, policies=policies)
+    records, family = _read(records, family, study)
+    records.check_outliers()
+    seed = stated_seed(study.seed if seed is None else seed)
+    return run_backtest(
+        family, *split(records, train), study.decision, seed=seed, policies=study.policies, executor=executor
+    )
+
+
+def _stated(model: Model, **tables: Mapping[str, Any] | None) -> tuple[Family | None, Study]:
+    family, study = (model, Study()) if isinstance(model, Family) else (None, as_study(model))
+    return family, study.updated(**{name: table or {} for name, table in tables.items()})
+
+
+def _read(
+    source: Any, family: Family | None, study: Study, is_own_task: bool = False
+) -> tuple[Records, Family]:
+    """The records and their family. What would stop the plan is refused now, before the wait for a fit."""
+    records = study.read(source, family)
+    family = family or study.family_for(records)
+    if not is_own_task:
+        family.decision_type.from_settings(study.decision)
+        family.task.check_plannable(records)
+    return records, family
+
+
+def _fitted(records: Records, family: Family, study: Study, seed: int, executor: Executor | None) -> Fit:
+    rivals = family.rivals(records, seed=seed, executor=executor)
+    chosen = family if rivals is None else rivals.fits[rivals.chosen].family
+    try:
+        fit = chosen.fit_for_advice(records, seed=seed, executor=executor, **study.sampler)
+    except SamplingError as error:
+        fit = hidden_state.plain_fit_instead(error, chosen.settled(records), records, seed)
+        return replace(fit, asked=family)
+    return fit if rivals is None else replace(fit, asked=family, rivals=rivals)
+
+
 def _analysis_or_error(source: Any, **arguments: Any) -> Analysis | InputError | SamplingError:
     try:
         return source if isinstance(source, InputError) else analyze(source, **arguments)
@@ -97,88 +191,9 @@ def _analysis_or_error(source: Any, **arguments: Any) -> Analysis | InputError |
         return error
 
 
-def _records_or_error(source: Any, model: Family | Study, columns: Any = None, **_: Any) -> Any:
-    family, study = (model, Study()) if isinstance(model, Family) else (None, model)
+def _records_or_error(source: Any, model: Model, columns: Any = None, **_: Any) -> Any:
+    family, study = _stated(model, columns=columns)
     try:
-        return study.updated(columns=columns or {}).read(source, family)
+        return study.read(source, family)
     except InputError as error:
         return error
-
-
-def _fitted(source: Any, family: Family | None, study: Study, seed: int) -> Fit:
-    records = study.read(source, family)
-    family = family or study.family_for(records)
-    family.decision_type.from_settings(study.decision)  # A mistyped cost is refused before the wait.
-    try:
-        return family.fit_for_advice(records, seed=seed, **study.sampler)
-    except SamplingError as error:
-        return hidden_state.plain_fit_instead(error, family.settled(records), records, seed)
-
-
-def _decided(
-    fit: Fit, own_policies: Mapping[str, Any], thorough: bool, seed: int, executor: Executor | None
-) -> Analysis:
-    family, decision = fit.family, fit.decision()
-    recommendation = recommend(fit, decision, seed=seed, policies=own_policies)
-    comparison = recommendation.comparison
-    in_words = {name: family.in_words(policy, fit, decision) for name, policy in comparison.policies.items()}
-    descriptions = {name: words for name, words in in_words.items() if words}
-
-    information = _information(
-        comparison, recommendation, decision, None if thorough else family.information_draws, executor
-    )
-    further = {}
-    if thorough:
-        further["The value of knowing one parameter"] = information.by_parameter()
-        further["The value of more trips"] = information.by_trips(_MORE_TRIPS)
-    return Analysis(
-        fit=fit,
-        decision=decision,
-        comparison=comparison,
-        recommended=recommendation.name,
-        in_words=descriptions,
-        information=information,
-        conclusion=tuple(Conclusion(fit, decision, recommendation, comparison, descriptions, information)),
-        notes=tuple(_notes(fit, decision)),
-        warnings=tuple(_warnings(fit)),
-        further=further,
-        seed=seed,
-    )
-
-
-def _information(
-    comparison: Comparison,
-    recommendation: Recommendation,
-    decision: Decision,
-    draws: int | None,
-    executor: Executor | None,
-) -> Information:
-    ensemble, horizon = cast(Ensemble, comparison.ensemble)[:draws], decision.planning_horizon
-    returns = (
-        None if decision.plans_without_end else comparison.returns.sel(policy=OPTIMAL).to_numpy()[:draws]
-    )
-    # Whatever the solvers leave open is in the figure's own error.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return value_of_information(
-            ensemble,
-            horizon,
-            policy=recommendation.policies[OPTIMAL],
-            returns=returns,
-            gap=recommendation.gap,
-            tol=tolerance(ensemble, horizon),
-            seed=comparison.seed,
-            executor=executor,
-        )
-
-
-def _notes(fit: Fit, decision: Decision) -> Iterator[str]:
-    yield from decision.assumptions(fit.records)
-    if (earned := fit.family.recorded_reward(fit.records, decision)) is not None:
-        yield f"The recorded behaviour earned {show(float(earned))} a step, after the same costs."
-
-
-def _warnings(fit: Fit) -> Iterator[str]:
-    yield from fit.records.warnings
-    # The conclusion itself speaks of the hidden state, without which its parameters are bound to follow the prior.
-    silent = {hidden_state.NAME, *([] if hidden_state.shows_hidden_state(fit) else [priors.SENSITIVITY])}
-    yield from (one.verdict for one in fit.checks if not one.passed and one.name not in silent)

@@ -1,6 +1,6 @@
 """A study: the family, priors, columns, costs and policies of an analysis, as one TOML file states them."""
 
-import datetime
+import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -91,7 +91,8 @@ def read_study(path: PathLike) -> Study:
     if len(content := read_bytes(path)) > _MOST_BYTES:
         raise InputError(f"{path} is larger than a study file's limit of 1 MB.")
     try:
-        study = Study.model_validate(_plain(tomllib.loads(as_text(content, str(path)))))
+        # TOML has dates of its own, and a saved fit holds them as text.
+        study = Study.model_validate_json(json.dumps(tomllib.loads(as_text(content, str(path))), default=str))
     except ValidationError as error:
         raise InputError(f"{path}: {_first_fault(error)}") from None
     except InputError:
@@ -109,15 +110,6 @@ def read_study(path: PathLike) -> Study:
         if key.endswith("_file")
     }
     return study.updated(reading=files)
-
-
-def _plain(value: Any) -> Any:
-    """TOML has dates of its own, and JSON has none."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else value
 
 
 def _first_fault(error: ValidationError) -> str:

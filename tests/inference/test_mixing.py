@@ -20,7 +20,7 @@ def test_the_diagnostics_equal_arvizs(chains, length):
     mixing = mixing_of(np.stack(variables, axis=2))
     assert mixing.r_hat == pytest.approx([float(array_stats.rhat(draws)) for draws in variables])
     assert mixing.ess == pytest.approx([float(array_stats.ess(draws)) for draws in variables])
-    posterior = xr.Dataset({"x": (("chain", "draw", "variable"), np.stack(variables, axis=2))})
+    posterior = xr.Dataset({"x": (("chain", "draw", "kind"), np.stack(variables, axis=2))})
     tails = summary(posterior, kind="diagnostics", round_to="none")["ess_tail"]
     assert mixing.ess_tail == pytest.approx(tails.to_numpy())
 

@@ -47,8 +47,15 @@ class _LazyLibrary(JITCodeLibrary):
         self._finalize_dynamic_globals()
         self._finalized = self._is_unfinished = True
         # Numba next writes to the function's pointer to its Python objects, which callers' copies share.
-        pointers = [f'@"{name}" = global ptr null' for name in own if name.startswith(ENVIRONMENT_PREFIX)]
-        self.codegen._add_module(llvm.parse_assembly("\n".join(pointers)))
+        # It must be in place before any of them, or each would have a pointer of its own.
+        if any(function.name.startswith("_ZN7cpython") for function in self._final_module.functions):
+            self._finish()
+        else:
+            pointers = [name for name in own if name.startswith(ENVIRONMENT_PREFIX)]
+            self.codegen._add_module(
+                llvm.parse_assembly("\n".join(f'@"{p}" = common global ptr null' for p in pointers))
+            )
+            self.codegen._engine.finalize_object()
 
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()

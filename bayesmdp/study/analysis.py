@@ -18,6 +18,7 @@ from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.display import Block, Displayed, block_html
 from bayesmdp.core.words import rough
 from bayesmdp.evaluation.information import Information
+from bayesmdp.records.writing import csv_bytes
 from bayesmdp.study.results import save_results
 
 _POLICY_COLUMNS = ["mean", "lower", "upper", "p_best", "regret", "trip_sd"]
@@ -103,9 +104,7 @@ class Analysis(Findings, Displayed):
             "fit.nc": self.fit.to_bytes,
             "report.html": lambda: report_html(self).encode(),
             "summary.png": lambda: summary_png(self),
-            "policies.csv": lambda: csv_text(self.policy_table.rename_axis("policy").reset_index()).encode(
-                "utf-8-sig"
-            ),
+            "policies.csv": lambda: csv_bytes(self.policy_table.rename_axis("policy").reset_index()),
         }
         return save_results(files, folder, overwrite=overwrite)
 

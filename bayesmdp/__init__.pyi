@@ -41,10 +41,13 @@ from .modelling.loading import load_fit as load_fit
 from .modelling.priors import Prior as Prior
 from .planning.solve import solve as solve
 from .planning.solve import solve_each as solve_each
-from .policies.actors import Agent as Agent
+from .policies.agent import Agent as Agent
 from .policies.alpha import AlphaPolicy as AlphaPolicy
 from .policies.controller import Controller as Controller
+from .policies.mixture import Mixture as Mixture
+from .policies.policy import Policy as Policy
 from .policies.rules import BeliefRule as BeliefRule
+from .policies.rules import Calendar as Calendar
 from .policies.rules import RandomPolicy as RandomPolicy
 from .policies.storage import load_policy as load_policy
 from .policies.table import TablePolicy as TablePolicy

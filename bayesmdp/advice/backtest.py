@@ -21,7 +21,7 @@ from bayesmdp.modelling.decision import Decision
 from bayesmdp.modelling.family import Family
 from bayesmdp.modelling.fit import Fit
 from bayesmdp.modelling.replay import Replay
-from bayesmdp.policies.actors import Agent
+from bayesmdp.policies.agent import Agent
 from bayesmdp.policies.policy import Policy
 from bayesmdp.records.records import Records
 

@@ -93,16 +93,14 @@ def tolerance(ensemble: Ensemble, horizon: int | None) -> float | None:
     if ensemble.observations is None:
         return None
     steps = min(horizon or np.inf, 1 / (1 - ensemble.discount) if ensemble.discount < 1 else np.inf)
-    size = np.mean(
-        [np.abs(stage.expected_reward).mean() for stage in getattr(ensemble, "stages", [ensemble])]
-    )
+    size = np.mean([np.abs(stage.expected_reward).mean() for stage in ensemble.stages])
     return _TOLERANCE * steps * float(size) or None
 
 
 def habits(ensemble: Ensemble) -> dict[str, Policy]:
     """The policies that repeat one action, whatever they observe, where it is always on offer."""
     successor = np.zeros((1, len(ensemble.observations or ensemble.states)), dtype=int)
-    offered = np.vstack([stage.available for stage in getattr(ensemble, "stages", [ensemble])])
+    offered = np.vstack([stage.available for stage in ensemble.stages])
     return {
         f"always {name}": Controller(np.array([action]), successor)
         for action, name in enumerate(ensemble.actions)

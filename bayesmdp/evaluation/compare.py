@@ -49,6 +49,6 @@ def compare(
             bound[str(name)] = bound_policy(policy, model).bind(mean)
         except InputError as error:
             raise InputError(f"Policy {name!r}: {error}") from error
-    question, seed = checked_question(list(bound.values()), horizon, criterion), stated_seed(seed)
+    question, seed = checked_question(list(bound.values()), ensemble, horizon, criterion), stated_seed(seed)
     scores = score_bound(list(bound.values()), ensemble, question, tol, seed)
     return Comparison(bound, dict(zip(bound, scores, strict=True)), ensemble, question, prob, seed)

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bayesmdp.core.arrays import Floats, interval
+from bayesmdp.core.arrays import Floats, interval, quantiles
 from bayesmdp.core.display import Block, Displayed, counted, in_words
 from bayesmdp.core.errors import InputError, number, positive, whole_number
 from bayesmdp.core.seeds import Seed, child_seeds
 from bayesmdp.evaluation.outcomes import trip_outcomes
-from bayesmdp.evaluation.trips import evenly_spread
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Ensemble, Problem
 from bayesmdp.scoring.controllers import Question, Scores
@@ -72,6 +71,11 @@ class Comparison(Displayed):
         return np.array([scores.returns for scores in self.scores.values()])
 
     @property
+    def weights(self) -> Floats:
+        """`[draw]`, which sum to 1."""
+        return self.ensemble.weights
+
+    @property
     def _tie(self) -> float:
         return _TIE * float(np.abs(self._returns).max())
 
@@ -89,14 +93,17 @@ class Comparison(Displayed):
         deviation of a single trip's return, and `error` the numerical error of `mean`.
         """
         returns = self._returns
-        shortfall, (lower, upper) = returns.max(axis=0) - returns, interval(returns, self.prob, axis=1)
+        shortfall, (lower, upper) = (
+            returns.max(axis=0) - returns,
+            interval(returns, self.prob, 1, self.weights),
+        )
         wins = shortfall <= self._tie
         return self._by_policy(
-            mean=returns.mean(axis=1),
+            mean=returns @ self.weights,
             lower=lower,
             upper=upper,
-            p_best=(wins / wins.sum(axis=0)).mean(axis=1),
-            regret=(shortfall * ~wins).mean(axis=1),
+            p_best=(wins / wins.sum(axis=0)) @ self.weights,
+            regret=(shortfall * ~wins) @ self.weights,
             trip_sd=self._trip_sds,
             error=[scores.error for scores in self.scores.values()],
         )
@@ -105,7 +112,9 @@ class Comparison(Displayed):
     def _trip_sds(self) -> list[float]:
         def trip_sd(name: str, scores: Scores) -> float:
             if scores.variance is not None:
-                return np.sqrt(scores.variance.mean() + scores.returns.var())
+                return np.sqrt(
+                    self.weights @ (scores.variance + (scores.returns - self.weights @ scores.returns) ** 2)
+                )
             try:
                 return self._simulated([name], 2000, self.seed).std()
             except InputError:
@@ -121,7 +130,7 @@ class Comparison(Displayed):
     @property
     def measures(self) -> pd.DataFrame:
         """A row for each policy, and a column for the mean of each of the problem's measures."""
-        return self._by_policy(**{name: values.mean(axis=1) for name, values in self._measured.items()})
+        return self._by_policy(**{name: values @ self.weights for name, values in self._measured.items()})
 
     @property
     def measure_draws(self) -> xr.Dataset:
@@ -137,9 +146,9 @@ class Comparison(Displayed):
         first, second = self._scores_of(policy), self._scores_of(other)
         gain = first.returns - second.returns
         gain[np.abs(gain) <= self._tie] = 0
-        lower, upper = map(float, interval(gain, self.prob))
-        p_better = float(1 + np.sign(gain).mean()) / 2
-        return Difference(float(gain.mean()), lower, upper, p_better, first.error + second.error)
+        lower, upper = map(float, interval(gain, self.prob, weights=self.weights))
+        p_better = round(float(1 + np.sign(gain) @ self.weights) / 2, 12)
+        return Difference(float(gain @ self.weights), lower, upper, p_better, first.error + second.error)
 
     @property
     def differences(self) -> pd.DataFrame:
@@ -157,12 +166,11 @@ class Comparison(Displayed):
     def risk(self, level: float = 0.1) -> pd.DataFrame:
         """Each policy's `mean`, its `quantile` at `level`, and `cvar`: its mean over that worst share of the draws."""
         positive("level", number("level", level, least=0, most=1))
-        returns = np.sort(self._returns, axis=1)
-        weights = np.clip(level * returns.shape[1] - np.arange(returns.shape[1]), 0, 1)
-        quantile = np.quantile(returns, level, axis=1)
-        return self._by_policy(
-            mean=returns.mean(axis=1), quantile=quantile, cvar=returns @ weights / weights.sum()
-        )
+        order, returns = self._returns.argsort(axis=1), self._returns
+        shares = np.diff(self.weights[order].cumsum(axis=1).clip(max=level), prepend=0)
+        tail = (np.take_along_axis(returns, order, axis=1) * shares).sum(axis=1) / shares.sum(axis=1)
+        quantile = quantiles(returns, level, 1, self.weights)
+        return self._by_policy(mean=returns @ self.weights, quantile=quantile, cvar=tail)
 
     def best(self, by: str = "mean", level: float = 0.1, limits: Mapping[str, float] | None = None) -> str:
         """The name of the best policy, and of the earliest where several tie.
@@ -204,7 +212,7 @@ class Comparison(Displayed):
             raise InputError("The long run has no single trips. Compare over a horizon.")
         dynamics, [luck] = Dynamics.of(self.ensemble), child_seeds(seed, 1)
         actors = [self.policies[name].controller(self.horizon) or self.policies[name] for name in names]
-        draws = evenly_spread(len(dynamics), trips)
+        draws = dynamics.spread(trips)
         return np.array(
             [trip_outcomes(actor, dynamics, draws, luck, Question(self.horizon)).paid for actor in actors]
         )

@@ -7,6 +7,7 @@ luck, to measure what lies between them. So the draws differ as exact scores do,
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, islice
+from typing import TypeGuard
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from bayesmdp.core.parallel import in_threads
 from bayesmdp.core.seeds import child_seeds
 from bayesmdp.evaluation.accuracy import MOST_NUMBERS, MOST_WORK, STANDARD_ERRORS, TOLERANCE, return_size
 from bayesmdp.evaluation.outcomes import Outcomes, simulated_steps, trip_outcomes
-from bayesmdp.evaluation.trips import Trips, evenly_spread
-from bayesmdp.policies.actors import BeliefActor
+from bayesmdp.evaluation.trips import Trips
+from bayesmdp.native.sources import is_built_in
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.policy import BeliefPolicy
+from bayesmdp.policies.policy import BeliefActor, BeliefPolicy, Policy
 from bayesmdp.policies.rules import BeliefRule
 from bayesmdp.scoring.clustering import Chosen, clustered_controller
 from bayesmdp.scoring.controllers import Question, Scores, reach_of, score_reaches
@@ -33,33 +34,37 @@ _BELIEFS_PER_NODE = 12
 
 
 def score_by_simulation(
-    policy: BeliefPolicy, dynamics: Dynamics, question: Question, tol: float | None, seed: int
+    policy: Policy, dynamics: Dynamics, question: Question, tol: float | None, seed: int
 ) -> Scores:
     """Trips are added until the mean is within `tol`, by default 0.1% of the return, or the work is spent."""
     if question.criterion == "average":
         raise InputError(
             "This policy has too many beliefs for a long-run average. Give a long horizon instead."
         )
-    first, group = dynamics.distinct()
-    dynamics, share = dynamics.take(first), np.bincount(group) / len(group)
+    # Any other kind of policy may vary from draw to draw.
+    first, group = (
+        dynamics.distinct() if isinstance(policy, BeliefPolicy) else (np.arange(len(dynamics)),) * 2
+    )
+    turns = group[dynamics.spread(_BATCH) if np.ptp(dynamics.weights) else slice(None)]
+    dynamics, share = dynamics.take(first), np.bincount(group, dynamics.weights)
     stand_in_seed, *seeds = child_seeds(seed, 1 + _most_batches(policy, dynamics, question, tol))
     # A sum with no end may be finite for the policy and not for a stand-in, so there it has none.
     stand_in, exact = None, Scores(np.zeros(len(dynamics)))
-    if question.is_summed(dynamics.problem.discount):
+    if follows_a_graph(policy, dynamics, question) and question.is_summed(dynamics.problem.discount):
         stand_in = _stand_in(policy, dynamics, question, stand_in_seed)
         [exact] = score_reaches(
             [reach_of(stand_in, dynamics, question)], dynamics, replace(question, spread=False)
         )
 
     def run_batch(batch: int) -> Outcomes:
-        draws = group[(batch * _BATCH + np.arange(_BATCH)) * _stride(len(group)) % len(group)]
+        draws = turns[(batch * _BATCH + np.arange(_BATCH)) * _stride(len(turns)) % len(turns)]
         own = trip_outcomes(policy, dynamics, draws, seeds[batch], question)
         if stand_in is None:
             return own
         return own.less(trip_outcomes(stand_in, dynamics, draws, seeds[batch], question))
 
     # A user's own function may not be safe to call from several threads.
-    grain = len(seeds) if isinstance(policy, BeliefRule) else 1
+    grain = len(seeds) if isinstance(policy, BeliefRule) or not is_built_in(type(policy)) else 1
     gaps, error = _until_settled(run_batch, len(seeds), grain, exact.returns, tol)
     returns = _corrected(exact.returns, gaps.draws, gaps.returns, share)
     variance = _corrected(
@@ -67,9 +72,19 @@ def score_by_simulation(
     )
     measures = {}
     for name, kind in question.measure_kinds(dynamics).items():
-        values = _corrected(exact.measures[name], gaps.draws, gaps.measures[name], share)[group]
+        values = _corrected(
+            exact.measures.get(name, 0 * exact.returns), gaps.draws, gaps.measures[name], share
+        )[group]
         measures[name] = values.clip(0, 1) if kind == "ever" else values
-    return Scores(returns[group], variance.clip(0)[group], measures, error, "simulation")
+    spread = variance.clip(0)[group] if dynamics.expansion.keeps_spread else None
+    return Scores(returns[group], spread, measures, error, "simulation")
+
+
+def follows_a_graph(policy: Policy, dynamics: Dynamics, question: Question) -> TypeGuard[BeliefPolicy]:
+    """Whether a controller can stand in for the policy. Its nodes count decisions, which need not tell the time."""
+    return isinstance(policy, BeliefPolicy) and not (
+        policy.timed and (dynamics.expansion.original.has_durations or question.horizon is None)
+    )
 
 
 def _until_settled(
@@ -98,8 +113,11 @@ def _stride(count: int) -> int:
     return next(step for step in range(int(0.618 * count) + 1, 2 * count + 2) if np.gcd(step, count) == 1)
 
 
-def _most_batches(policy: BeliefPolicy, dynamics: Dynamics, question: Question, tol: float | None) -> int:
-    model, steps = policy.model, simulated_steps(question, dynamics.problem.discount)
+def _most_batches(policy: Policy, dynamics: Dynamics, question: Question, tol: float | None) -> int:
+    model, steps = (
+        getattr(policy, "model", dynamics.problem).at(0),
+        simulated_steps(question, dynamics.problem.discount),
+    )
     step_work = 80 + model.n_states + model.sparse_transition.nnz / model.n_actions / 4
     if isinstance(policy, BeliefRule) and not policy.vectorized:
         step_work += _PYTHON_CALL
@@ -120,7 +138,7 @@ def _stand_in(policy: BeliefPolicy, dynamics: Dynamics, question: Question, seed
     count = min(
         _BELIEFS_PER_NODE * size / (1 if policy.timed else kept), MOST_NUMBERS / (kept * model.n_states)
     )
-    trips = Trips(policy, dynamics, evenly_spread(len(dynamics), max(int(count), 32)), seed, question.horizon)
+    trips = Trips(policy, dynamics, dynamics.spread(max(int(count), 32)), seed, question.horizon)
     assert isinstance(trips.actor, BeliefActor)
     met = [Chosen(trips.actor.beliefs, step.actions) for step in islice(trips, kept)]
     return clustered_controller(policy, question.horizon, met, size, states_seen=dynamics.states_seen)

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesmdp.core.arrays import interval
+from bayesmdp.core.arrays import Floats, interval
 from bayesmdp.core.display import Block, Displayed, counted
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.seeds import Seed
 from bayesmdp.evaluation.scores import checked_question, score_bound
-from bayesmdp.policies.binding import bound_policy, default_model
+from bayesmdp.policies.binding import bound_policy, default_model, steps_served
 from bayesmdp.policies.table import TablePolicy
 from bayesmdp.problems import Ensemble, Problem
+from bayesmdp.problems.restating import ending_with
+from bayesmdp.scoring.table.criteria import final_values
 from bayesmdp.scoring.table.value import TableValue, table_value
 
 
@@ -28,6 +30,7 @@ class Evaluation(Displayed):
         method: "exact", "merged beliefs" or "simulation".
         trip_sd: The standard deviation of a single trip's return. None for trips with no end and little discount.
         measures: The expectation of each of the problem's measures, where trips have a horizon.
+        weights: Those of the draws.
     """
 
     value: Any
@@ -35,15 +38,16 @@ class Evaluation(Displayed):
     method: str
     trip_sd: Any
     measures: Mapping[str, Any]
+    weights: Floats
 
     def _blocks(self) -> Sequence[Block]:
-        heading = (
-            f"The policy's value is {np.mean(self.value):.6g}, to within {self.error:.2g} ({self.method})."
-        )
-        details: dict[str, object] = {name: np.mean(values) for name, values in self.measures.items()}
+        heading = f"The policy's value is {self.weights @ np.ravel(self.value):.6g}, to within {self.error:.2g} ({self.method})."
+        details: dict[str, object] = {
+            name: self.weights @ np.ravel(values) for name, values in self.measures.items()
+        }
         if np.ndim(self.value):
             details[f"90% of {counted(len(self.value), 'draw')}"] = "{:.4g} to {:.4g}".format(
-                *interval(self.value)
+                *interval(self.value, weights=self.weights)
             )
         elif self.trip_sd is not None:
             details["sd of one trip"] = self.trip_sd
@@ -68,7 +72,7 @@ def evaluate(
         problem: An MDP, a POMDP or an ensemble. A rule with no model filters with it, or with the ensemble's mean.
         horizon: The number of steps. By default those that the policy was planned for, or else no end.
         criterion: "average" for the long-run reward per step.
-        terminal_value: `[s]`, paid at the horizon of a table in an MDP.
+        terminal_value: `[s]`, paid at the horizon.
         tol: The error allowed where beliefs are merged or trips simulated. By default at most 0.1% of the return.
         seed: For a policy that has to be simulated.
 
@@ -81,12 +85,16 @@ def evaluate(
             policy, problem, horizon=horizon, criterion=criterion, terminal_value=terminal_value
         )
     if terminal_value is not None:
-        raise InputError("terminal_value is for tables in MDPs.")
-    [scores] = score_bound([policy], problem, checked_question([policy], horizon, criterion), tol, seed)
+        if (horizon := steps_served([policy], horizon, problem)) is None:
+            raise InputError("terminal_value is paid at the horizon, so it needs a horizon.")
+        problem = ending_with(problem, horizon, final_values(problem, terminal_value))
+    [scores] = score_bound(
+        [policy], problem, checked_question([policy], problem, horizon, criterion), tol, seed
+    )
 
     def shaped(values: np.ndarray) -> Any:
         return values if isinstance(problem, Ensemble) else float(values[0])
 
     trip_sd = None if scores.variance is None else shaped(np.sqrt(scores.variance))
     measures = {name: shaped(values) for name, values in scores.measures.items()}
-    return Evaluation(shaped(scores.returns), scores.error, scores.method, trip_sd, measures)
+    return Evaluation(shaped(scores.returns), scores.error, scores.method, trip_sd, measures, problem.weights)

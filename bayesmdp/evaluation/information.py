@@ -17,12 +17,11 @@ from bayesmdp.evaluation.accuracy import STANDARD_ERRORS
 from bayesmdp.evaluation.preposterior import Preposterior, Worth
 from bayesmdp.evaluation.scores import score_policies
 from bayesmdp.evaluation.signals import parameter_signal, trip_signals
-from bayesmdp.evaluation.trips import evenly_spread
 from bayesmdp.planning.solve import solve, solve_each
 from bayesmdp.policies.binding import bound_policy, steps_served
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Ensemble, checks
-from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.dynamics import Dynamics, evenly_spread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +64,7 @@ class Information(Displayed):
     @property
     def current(self) -> float:
         """The expected return without more information."""
-        return float(self.returns.mean())
+        return float(self.returns @ self.ensemble.weights)
 
     @property
     def informed(self) -> float:
@@ -88,7 +87,9 @@ class Information(Displayed):
         if unknown := [name for name in names if name not in known]:
             raise InputError(f"The ensemble has no parameter {unknown[0]!r}. It has {in_words(list(known))}.")
         sample = self._is_sample(sample)
-        worths = self._analysis.worths([parameter_signal(known[name], sample) for name in names], sample)
+        worths = self._analysis.worths(
+            [parameter_signal(known[name], self.ensemble.weights, sample) for name in names], sample
+        )
         return pd.DataFrame(worths, pd.Index(names, name="parameter"), Worth._fields)
 
     def by_trips(
@@ -118,7 +119,9 @@ class Information(Displayed):
             {whole_number("trips", n, least=0, most=_MOST_TRIPS) for n in np.array(trips, object).ravel()}
         )
         policy = self.policy if collector is None else bound_policy(collector, self.ensemble.mean())
-        steps = steps_served([policy], (self.horizon or _TRIP_STEPS) if steps is None else steps)
+        steps = steps_served(
+            [policy], (self.horizon or _TRIP_STEPS) if steps is None else steps, self.ensemble
+        )
         assert steps is not None
         signals = trip_signals(
             policy.controller(steps) or policy, Dynamics.of(self.ensemble), counts, steps, self.seed
@@ -176,15 +179,16 @@ def value_of_information(
     if policy is None and returns is not None:
         raise InputError("returns are those of a policy. Give policy= too.")
     seed, gap, count = stated_seed(seed), number("gap", gap, least=0), len(ensemble)
-    costly = draws is None and ensemble.observation is not None and ensemble.n_states > _FEW_STATES
-    if draws is None:
-        draws = _DRAWS_SOLVED if costly else count
+    is_large = ensemble.n_states > _FEW_STATES or ensemble.is_timed
+    costly = draws is None and ensemble.observations is not None and is_large
+    if draws is None or ensemble.is_weighted:
+        draws = _DRAWS_SOLVED if costly and not ensemble.is_weighted else count
     solved = evenly_spread(count, min(whole_number("draws", draws, least=min(2, count)), count))
     if policy is None:
         policy = solve(ensemble, horizon=horizon, seed=seed, **options)
         gap = policy.upper - policy.lower
     policy = bound_policy(policy, ensemble.mean())
-    horizon, scoring_error = steps_served([policy], horizon), 0.0
+    horizon, scoring_error = steps_served([policy], horizon, ensemble), 0.0
     if returns is None:
         [scores] = score_policies([policy], ensemble, horizon, tol=options.get("tol"), seed=seed)
         returns, scoring_error = scores.returns, scores.error
@@ -195,7 +199,7 @@ def value_of_information(
     needed, place = np.unique(group[solved], return_inverse=True)
     options = {"effort": _EFFORT} | options if costly and count > draws else options
     optima = solve_each(ensemble[first[needed]], horizon=horizon, seed=seed, executor=executor, **options)
-    if ensemble.observation is None:
+    if ensemble.observations is None:
         lower, upper = optima.initial_value, optima.initial_value + optima.error
     else:
         lower, upper = optima.lower, optima.upper
@@ -203,10 +207,11 @@ def value_of_information(
     regrets, most = (
         np.maximum(bound[place] - returns[solved], 0) * (len(first) > 1) for bound in (lower, upper)
     )
-    perfect = float(regrets.mean())
+    shares = ensemble.weights[solved] / ensemble.weights[solved].sum()
+    perfect = float(regrets @ shares)
     unsolved = STANDARD_ERRORS * regrets.std() * np.sqrt((1 - len(solved) / count) / max(len(solved) - 1, 1))
     # A better policy for today would lower the gain, and better optima would raise it.
-    error = float(max(min(gap, perfect), most.mean() - perfect) + scoring_error + unsolved)
+    error = float(max(min(gap, perfect), most @ shares - perfect) + scoring_error + unsolved)
     return Information(
         perfect, error, policy, returns, solved, regrets, ensemble, horizon, seed, gap + scoring_error
     )

@@ -12,7 +12,7 @@ from bayesmdp.core.display import Block, Displayed, counted
 from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.core.seeds import Seed, child_seeds
 from bayesmdp.evaluation.trips import Trips
-from bayesmdp.policies.actors import Actor, start_actor
+from bayesmdp.policies.actor import Actor, Moment
 from bayesmdp.policies.binding import bound_policy, steps_served
 from bayesmdp.policies.table import TablePolicy
 from bayesmdp.problems import MDP
@@ -73,7 +73,8 @@ def monte_carlo(
     """
     if not isinstance(mdp, MDP) or not isinstance(policy := bound_policy(policy, mdp), TablePolicy):
         raise InputError("monte_carlo needs a table and one MDP. For anything else, use simulate.")
-    horizon, pairs = steps_served([policy], horizon), np.flatnonzero(mdp.available)
+    mdp.check_plain("monte_carlo")
+    horizon, pairs = steps_served([policy], horizon, mdp), np.flatnonzero(mdp.available)
     count = len(pairs) * whole_number("episodes", episodes, least=2)
     is_over, steps = _ending(policy, mdp, horizon)
     if count > MOST_EPISODES or max(count, 1000) * steps > MOST_STEPS:
@@ -87,7 +88,9 @@ def monte_carlo(
         part = returns[first : first + _SIDE_BY_SIDE]
         trips = Trips(policy, dynamics, np.zeros(len(part), int), luck, horizon)
         trips.states, actions = np.divmod(pairs[(first + np.arange(len(part))) // episodes], mdp.n_actions)
-        trips.actor = _AfterFirstAction(actions, start_actor(policy, len(part), trips.states))
+        trips.actor = _AfterFirstAction(
+            actions, policy.actor(trips.start._replace(first_states=trips.states))
+        )
         for number, step in enumerate(trips):
             part += mdp.discount**number * step.rewards
             if is_over[step.next_states].all() or (horizon is None and mdp.discount ** (number + 1) < _TAIL):
@@ -95,9 +98,7 @@ def monte_carlo(
     q, q_se = np.zeros((2, *mdp.available.shape))
     q.flat[pairs] = returns.reshape(-1, episodes).mean(axis=1)
     q_se.flat[pairs] = returns.reshape(-1, episodes).std(axis=1, ddof=1) / math.sqrt(episodes)
-    weights = (
-        policy.probabilities[len(policy) - horizon] if policy.horizon and horizon else policy.probabilities
-    )
+    weights = policy.at(0, horizon).probabilities
     value, value_se = (weights * q).sum(axis=1), np.linalg.norm(weights * q_se, axis=1)
     return MonteCarloEstimate(value, value_se, np.where(mdp.available, q, -np.inf), q_se, episodes, mdp)
 
@@ -119,8 +120,8 @@ class _AfterFirstAction(Actor):
     def __init__(self, actions: Ints, actor: Actor) -> None:
         self._waiting, self._actor = [actions], actor
 
-    def act(self, steps_left: int | None, luck: Floats) -> Ints:
-        return self._waiting.pop() if self._waiting else self._actor.act(steps_left, luck)
+    def act(self, now: Moment) -> Ints:
+        return self._waiting.pop() if self._waiting else self._actor.act(now)
 
-    def observe(self, actions: Ints, observations: Ints) -> None:
-        self._actor.observe(actions, observations)
+    def observe(self, action: Ints, observation: Ints, reward: Floats) -> None:
+        self._actor.observe(action, observation, reward)

@@ -60,9 +60,13 @@ def trip_outcomes(policy: Policy, dynamics: Dynamics, draws: Ints, seed: int, qu
     steps = simulated_steps(question, problem.discount)
     paid, returns, turnover, *sums = np.zeros((3 + len(kinds), len(draws)))
     measures = dict(zip(kinds, sums, strict=True))
-    weight, last_actions, rows = 1.0, None, draws * problem.available.size
-    for step in islice(Trips(policy, dynamics, draws, seed, question.horizon), steps):
-        pairs = rows + step.states * problem.n_actions + step.actions
+    weight, last_actions, rows = 1.0, None, draws * dynamics.expected_reward.shape[1]
+    for time, step in enumerate(islice(Trips(policy, dynamics, draws, seed, question.horizon), steps)):
+        pairs = (
+            rows
+            + (time % dynamics.n_stages * problem.n_states + step.states) * problem.n_actions
+            + step.actions
+        )
         paid += weight * step.rewards
         turnover += weight * np.abs(step.rewards)
         returns += weight * dynamics.expected_reward.take(pairs)

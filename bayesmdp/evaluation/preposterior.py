@@ -14,10 +14,9 @@ from bayesmdp.core.progress import progress
 from bayesmdp.evaluation.accuracy import STANDARD_ERRORS
 from bayesmdp.evaluation.scores import score_policies
 from bayesmdp.evaluation.signals import Signal
-from bayesmdp.evaluation.trips import evenly_spread
 from bayesmdp.planning.solve import solve
 from bayesmdp.problems import Ensemble, Problem
-from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.dynamics import Dynamics, evenly_spread
 
 _OWN_PLANS, _TAILORED_PLANS, _RESAMPLED = 24, 4, 100
 _QUICK = 0.1
@@ -77,7 +76,7 @@ class Preposterior:
         return worths
 
     def _gain_of_plan(self, problem: Problem | Ensemble) -> Floats:
-        options = {} if problem.observation is None else {"effort": _QUICK}
+        options = {} if problem.observations is None else {"effort": _QUICK}
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             plan = solve(problem, horizon=self.horizon, seed=self.seed, **options)
         return score_policies([plan], self.ensemble, self.horizon, seed=self.seed)[0].returns - self.returns
@@ -101,7 +100,7 @@ class Preposterior:
         tailored, ahead = [], 0.0
         for case in cases if self.perfect > 0 and np.ptp(weights) > 0 else ():
             draws = np.searchsorted(case.cumsum(), (np.arange(_RESAMPLED) + 0.5) / _RESAMPLED)
-            tailored.append(self._gain_of_plan(self.ensemble[draws]))
+            tailored.append(self._gain_of_plan(self.ensemble[draws].evenly_weighted()))
             ahead += max(case @ tailored[-1] - (gains @ case).max(), 0) / len(cases)
         return tailored, ahead
 

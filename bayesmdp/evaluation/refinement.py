@@ -9,13 +9,13 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.evaluation.accuracy import AIM, CHEAP_WORK, MOST_NUMBERS, MOST_WORK, TOLERANCE, return_size
-from bayesmdp.evaluation.trips import Step, Trips, evenly_spread
-from bayesmdp.policies.actors import start_actor
+from bayesmdp.evaluation.trips import Step, Trips
+from bayesmdp.policies.actor import Moment
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import BeliefPolicy
 from bayesmdp.scoring.controllers import Question, Scores, reach_of, score_reaches
 from bayesmdp.scoring.draw_blocks import LANES
-from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.dynamics import Dynamics, evenly_spread
 from bayesmdp.scoring.merging import merged_controller
 from bayesmdp.scoring.reach import Reach
 
@@ -24,6 +24,8 @@ _FIRST_EDGES, _MOST_NODES = 20_000, 300_000
 _WORK_PER_EDGE = 300
 _MOST_WORK_ON_ALL = MOST_WORK / 2
 _CHECKED_STEPS, _CHECKED_TRIPS = 1000, 64
+# With a layer of cells for each step, more states than this never fit.
+_WIDEST_TIMED = 9
 
 
 class _Level(NamedTuple):
@@ -88,6 +90,8 @@ def _levels(policy: BeliefPolicy, probe: Dynamics, question: Question) -> Iterat
     if discount == 1 and not policy.timed:
         steps = min(steps, _CHECKED_STEPS)  # Longer trips are extended, and cost little more.
     limit = min(_MOST_NODES, MOST_NUMBERS / (model.n_states * model.n_observations))
+    if policy.timed and model.n_states > _WIDEST_TIMED:
+        return
     least = most_nodes = _FIRST_EDGES / model.n_observations * (5 if policy.timed else 1)
     history: list[Step] = []
     for cell in _CELLS:
@@ -104,21 +108,18 @@ def _levels(policy: BeliefPolicy, probe: Dynamics, question: Question) -> Iterat
         reach = reach_of(controller if policy.timed else controller.minimized(), probe, question)
         [scores] = score_reaches([reach], probe, question.returns_only())
         work = reach.work(probe, steps)
-        yield _Level(
-            reach, scores.returns, work, _slips(controller, history, probe.states_seen), float(turnover)
-        )
+        yield _Level(reach, scores.returns, work, _slips(controller, trips, history), float(turnover))
         if 3 * (work + _WORK_PER_EDGE * controller.successor.size) > MOST_WORK:
             return
         most_nodes = max(least, 10 * len(controller.action))
 
 
-def _slips(controller: Controller, history: list[Step], states_seen: bool) -> float:
+def _slips(controller: Controller, trips: Trips, history: list[Step]) -> float:
     """How often, on the policy's own trips, the controller first parts from it."""
-    actor = start_actor(controller, _CHECKED_TRIPS, history[0].states if states_seen else None)
-    agreed = []
-    for step in history:
-        agreed.append(actor.act(None, step.rewards) == step.actions)
-        actor.observe(step.actions, step.observations)
+    actor, agreed = controller.actor(trips.start), []
+    for time, step in enumerate(history):
+        agreed.append(actor.act(Moment(time, None, step.rewards)) == step.actions)
+        actor.observe(*trips.told(step), step.rewards)
     so_far = np.logical_and.accumulate(agreed)
     return float((~so_far[-1]).sum() / max(so_far.sum(), 1))
 

@@ -9,11 +9,11 @@ from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.core.progress import progress
 from bayesmdp.core.seeds import child_seeds
-from bayesmdp.evaluation.trips import Trips, evenly_spread, stacked
+from bayesmdp.evaluation.trips import Trips, stacked
 from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.policies.policy import Policy
 from bayesmdp.scoring.draw_blocks import LANES, add_product, clear_row, from_lanes, lane_zeros
-from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.dynamics import Dynamics, evenly_spread
 from bayesmdp.scoring.occupancy import LaneTables
 
 _FEWEST_CASES, _MOST_CASES = 200, 2000
@@ -29,15 +29,17 @@ class Signal(NamedTuple):
     log_weights: Floats  # [case, draw]
 
 
-def parameter_signal(values: Floats, sample: bool) -> Signal:
+def parameter_signal(values: Floats, weights: Floats, sample: bool) -> Signal:
     """Learning a parameter's value. In a sample, draws with nearby values stand in for those with that value."""
-    truth = evenly_spread(len(values), min(len(values), _MOST_CASES))
+    truth, prior = evenly_spread(len(values), min(len(values), _MOST_CASES)), np.log(weights + 1e-300)
+    if np.ptp(weights):
+        truth = np.searchsorted(weights.cumsum()[:-1], (np.arange(_MOST_CASES) + 0.5) / _MOST_CASES)
     distinct, position, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks = ((counts.cumsum() - counts / 2) / len(values))[position]
     apart = ranks[truth, None] - ranks
     if sample and len(distinct) > _FEW_VALUES:
-        return Signal(truth, -0.5 * (apart / (0.4 * len(values) ** (-1 / 3))) ** 2)
-    return Signal(truth, np.where(apart == 0, 0, -np.inf))
+        return Signal(truth, prior - 0.5 * (apart / (0.4 * len(values) ** (-1 / 3))) ** 2)
+    return Signal(truth, np.where(apart == 0, prior, -np.inf))
 
 
 def trip_signals(
@@ -52,9 +54,9 @@ def trip_signals(
     )
     affordable = _WORK / (max(most, 1) * steps * step_work * -(-len(dynamics) // LANES))
     cases = int(np.clip(affordable, _FEWEST_CASES, _MOST_CASES))
-    truth = evenly_spread(len(dynamics), cases - cases % len(dynamics) * (cases > len(dynamics)))
+    truth = dynamics.spread(cases - cases % len(dynamics) * (cases > len(dynamics)))
     tables = LaneTables.of(dynamics, paid=False)
-    log_weights = np.zeros((len(truth), len(dynamics)))
+    log_weights = np.tile(np.log(dynamics.weights), (len(truth), 1))
     signals = [Signal(truth, log_weights)] * (0 in counts)
     for done, luck in enumerate(progress("Imagining records", most, child_seeds(seed, most)), 1):
         trips = stacked(list(Trips(policy, dynamics, truth, luck, steps)))
@@ -80,9 +82,9 @@ def _seen_likelihoods(dynamics: Dynamics, first_states: Ints, entries: Ints) -> 
 
 def _hidden_likelihoods(dynamics: Dynamics, tables: LaneTables, actions: Ints, observations: Ints) -> Floats:
     """`[trip, draw]`: the log-probability of a POMDP's observations."""
-    n_actions, n_states, n_observations = len(dynamics.view), *dynamics.observation.shape[2:]
-    actions = np.ascontiguousarray(actions)
-    sights = (dynamics.view[actions] * n_observations + np.ascontiguousarray(observations)) * n_states
+    n_actions, n_states, n_observations = dynamics.problem.n_actions, *dynamics.observation.shape[2:]
+    actions, stages = np.ascontiguousarray(actions), np.arange(actions.shape[1]) % dynamics.n_stages
+    sights = (dynamics.view[stages, actions] * n_observations + np.ascontiguousarray(observations)) * n_states
     reached = np.zeros((n_actions + 1, n_states), bool)
     reached[dynamics.pair % n_actions, dynamics.next_state] = reached[-1] = True
     totals = lane_zeros(len(tables.initial), len(actions))
@@ -90,7 +92,16 @@ def _hidden_likelihoods(dynamics: Dynamics, tables: LaneTables, actions: Ints, o
     def work(first: int, last: int) -> None:
         blocks = (table[first:last] for table in (tables.initial, tables.move, tables.see, totals))
         room = lane_zeros(2 * n_states + 2)
-        _filter(dynamics.first_entry, dynamics.next_state, reached, actions, sights, room, *blocks)
+        _filter(
+            dynamics.first_entry,
+            dynamics.next_state,
+            dynamics.first_chance[stages],
+            reached,
+            actions,
+            sights,
+            room,
+            *blocks,
+        )
 
     in_threads(work, len(totals))
     return from_lanes(totals, len(dynamics)).T
@@ -98,7 +109,7 @@ def _hidden_likelihoods(dynamics: Dynamics, tables: LaneTables, actions: Ints, o
 
 @bare_kernel
 def _filter(
-    first_entry: Ints, next_state: Ints, reached: Bools, actions: Ints, sights: Ints,
+    first_entry: Ints, next_state: Ints, first_chance: Ints, reached: Bools, actions: Ints, sights: Ints,
     room: Floats, initials: Floats, moves: Floats, sees: Floats, totals: Floats,
 ) -> None:  # fmt: skip
     """The rows of `room` are the belief, the belief after the move, ones, and the belief's sum."""
@@ -119,7 +130,15 @@ def _filter(
                     if reached[last, state]:
                         pair = state * n_actions + action
                         for entry in range(first_entry[pair], first_entry[pair + 1]):
-                            add_product(room, n_states + next_state[entry], room, state, move, entry, 1.0)
+                            add_product(
+                                room,
+                                n_states + next_state[entry],
+                                room,
+                                state,
+                                move,
+                                first_chance[step] + entry,
+                                1.0,
+                            )
                         clear_row(room, state)
                 last = action
                 for state in range(n_states):

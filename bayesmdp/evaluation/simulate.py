@@ -11,11 +11,11 @@ from bayesmdp.core.arrays import Floats, Ints, interval
 from bayesmdp.core.display import Block, Displayed, counted
 from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.core.seeds import Seed, child_seeds
-from bayesmdp.evaluation.trips import Trips, evenly_spread, stacked
+from bayesmdp.evaluation.trips import Trips, stacked
 from bayesmdp.policies.beliefs import BeliefUpdater
 from bayesmdp.policies.binding import bound_policy, default_model, steps_served
 from bayesmdp.policies.policy import BeliefPolicy
-from bayesmdp.problems import POMDP, Ensemble, Problem
+from bayesmdp.problems import Ensemble, Problem
 from bayesmdp.scoring.dynamics import Dynamics
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ MOST_STORED = 50_000_000
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Displayed):
     """Imagined trips. Step t takes `actions[:, t]` in `states[:, t]`, and leads to `states[:, t + 1]`.
+
+    With durations a step is a unit of time. While an action is still under way, the action and observation are -1.
 
     Attributes:
         states: `[trip, step + 1]`, beginning with the first state.
@@ -49,13 +51,14 @@ class Simulation(Displayed):
     @cached_property
     def beliefs(self) -> Floats | None:
         """`[trip, step + 1, s]`: the belief about each of `states`, given all seen by then. None in an MDP."""
-        if not isinstance(self.model, POMDP):
+        if self.model.observations is None:
             return None
         _check_size(self.states.size * self.model.n_states / 5, "beliefs")
         update, beliefs = BeliefUpdater(self.model), np.empty((*self.states.T.shape, self.model.n_states))
         beliefs[0] = self.model.initial
-        for step, taken in enumerate(zip(self.actions.T, self.observations.T, strict=True)):
-            beliefs[step + 1] = update(beliefs[step], *taken)
+        for step, (taken, seen) in enumerate(zip(self.actions.T, self.observations.T, strict=True)):
+            updated = update(beliefs[step], taken.clip(0), seen, step)
+            beliefs[step + 1] = np.where(taken[:, None] < 0, beliefs[step], updated)
         return beliefs.transpose(1, 0, 2)
 
     @property
@@ -76,7 +79,8 @@ class Simulation(Displayed):
             "observation": (model.observations, self.observations),
         }
         columns = {key: pd.Index(names)[values.ravel()] for key, (names, values) in named.items() if names}
-        return pd.DataFrame({"trip": trip, "step": step, **columns, "reward": self.rewards.ravel()})
+        table = pd.DataFrame({"trip": trip, "step": step, **columns, "reward": self.rewards.ravel()})
+        return table[self.actions.ravel() >= 0].reset_index(drop=True)
 
     def _blocks(self) -> Sequence[Block]:
         (trips, steps), returns = self.actions.shape, self.returns
@@ -99,18 +103,18 @@ def simulate(
 
     Args:
         policy: Anything that `evaluate` takes.
-        problem: An MDP, a POMDP, or an ensemble, over whose draws the trips are spread evenly.
+        problem: An MDP, a POMDP, or an ensemble, over whose draws the trips are spread by weight.
         horizon: The steps in a trip. By default, those that the policy was planned for.
         trips: How many.
         seed: For the luck.
     """
     model = default_model(problem)
     policy = bound_policy(policy, model)
-    if (horizon := steps_served([policy], horizon)) is None:
+    if (horizon := steps_served([policy], horizon, problem)) is None:
         raise InputError("simulate needs the number of steps in a trip, such as horizon=100.")
     _check_size(whole_number("trips", trips) * horizon, "steps")
     dynamics = Dynamics.of(problem)
-    draws, actor = evenly_spread(len(dynamics), trips), policy.controller(horizon) or policy
+    draws, actor = dynamics.spread(trips), policy.controller(horizon) or policy
     steps = stacked(list(Trips(actor, dynamics, draws, child_seeds(seed, 1)[0], horizon)))
     if (
         isinstance(policy, BeliefPolicy)
@@ -118,10 +122,11 @@ def simulate(
         and policy.model.n_states == model.n_states
     ):
         model = policy.model
-    states = np.column_stack([steps.states[:, 0], steps.next_states])
-    return Simulation(
-        states, steps.actions, steps.observations, steps.rewards, draws, model, problem.discount
-    )
+    origin, acts = dynamics.expansion.origin, dynamics.expansion.ready[steps.states]
+    states = origin[np.column_stack([steps.states[:, 0], steps.next_states])]
+    seen = states[:, 1:] if dynamics.states_seen else steps.observations
+    actions, seen = (np.where(acts, values, -1) for values in (steps.actions, seen))
+    return Simulation(states, actions, seen, steps.rewards, draws, model, problem.discount)
 
 
 def _check_size(size: float, what: str) -> None:

@@ -2,122 +2,151 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any, overload
+from functools import partial
+from typing import Any
+
+from numpy.typing import ArrayLike
 
 from bayesmdp.core.display import in_words
-from bayesmdp.core.errors import InputError
+from bayesmdp.core.errors import InputError, whole_number
+from bayesmdp.core.parallel import run_jobs
 from bayesmdp.core.seeds import Seed
-from bayesmdp.problems import MDP, POMDP, Ensemble
+from bayesmdp.policies.binding import MOST_STEPS
+from bayesmdp.problems import Ensemble, Problem
+from bayesmdp.problems.restating import ending_with
+from bayesmdp.problems.tables import Tables
+from bayesmdp.scoring.table.criteria import final_values
 
-if TYPE_CHECKING:
-    from bayesmdp.planning.mdp.solution import MDPSolution
-    from bayesmdp.planning.pomdp.solution import POMDPSolution
-
+_SHARED_OPTIONS = ("horizon", "tol", "time_limit", "seed", "terminal_value")
 _OPTIONS = {
-    "an MDP": ("method", "criterion", "terminal_value", "max_iterations"),
+    "an MDP": ("method", "criterion", "max_iterations"),
     "a POMDP": ("method", "effort", "memory_limit"),
-    "an ensemble of MDPs": ("policy", "criterion", "terminal_value", "representatives"),
+    "an ensemble of MDPs": ("policy", "criterion", "representatives"),
     "an ensemble of POMDPs": ("representatives", "effort", "memory_limit"),
     "each POMDP": ("effort", "memory_limit"),
 }
 
 
-@overload
-def solve(problem: MDP, **options: Any) -> MDPSolution: ...
-@overload
-def solve(problem: POMDP, **options: Any) -> POMDPSolution: ...
-@overload
-def solve(problem: MDP | POMDP | Ensemble, **options: Any) -> Any: ...
 def solve(
-    problem: MDP | POMDP | Ensemble,
+    problem: Problem | Ensemble,
     *,
     horizon: int | None = None,
     tol: float | None = None,
     time_limit: float | None = None,
     seed: Seed = None,
-    **options: Any,
+    limits: Mapping[str, float] | None = None,
+    terminal_value: ArrayLike | None = None,
+    method: str | None = None,
+    criterion: str | None = None,
+    max_iterations: int | None = None,
+    effort: float | None = None,
+    memory_limit: float | None = None,
+    representatives: int | None = None,
+    policy: str | None = None,
 ) -> Any:
     """The best policy, with bounds that hold whenever the solver stops.
 
     Args:
-        problem: An MDP, a POMDP, or an ensemble, for which one policy serves all the draws.
-        horizon: The number of steps. By default there is no end.
-        tol: The absolute error to aim for: by default 1e-6 for an MDP, and 1e-3 for a POMDP.
+        problem: An MDP, a POMDP, `Stages`, or an ensemble, for which one policy serves all the draws.
+        horizon: The number of steps, or with durations the time. By default that of the stages, or else no end.
+        tol: The absolute error to reach. By default 5e-7 of the rewards' range for an MDP, and 5e-4 for a POMDP.
         time_limit: Seconds after which to stop. Without it, a solve ends on work done, and so repeats exactly.
         seed: For the solvers that search at random. By default a fixed one.
-        options: For an MDP: `method`, `criterion`, `terminal_value` and `max_iterations`. For a POMDP: `method`,
-            `effort` and `memory_limit`. For an ensemble also `representatives`, and for one of MDPs `policy="fixed"`.
+        limits: The most that the policy may have of the problem's measures, such as `{"cost": 5}`.
+        terminal_value: `[s]`, paid at the horizon. By default nothing.
+        method: By default "auto". For an MDP also "value_iteration", "q_value_iteration", "policy_iteration" and
+            "modified_policy_iteration". For a POMDP also "search", "exact" and "qmdp".
+        criterion: For MDPs, "average" gives the long-run reward per unit of time.
+        max_iterations: For an MDP: the iterations after which to stop.
+        effort: For POMDPs: a factor on the limit on work, which is some five seconds' worth.
+        memory_limit: For POMDPs: in bytes, by default 2e9.
+        representatives: For an ensemble: how many groups of similar draws the policy tells apart, by default 16.
+        policy: For an ensemble of MDPs: "fixed" for a table, "learning", or by default the "best" of the two.
 
     Returns:
         For an MDP: `policy`, `value[s]`, `q[s, a]`, `error` and `converged`. For the others: `policy`, `lower`,
-            `upper` and `converged`, at the initial belief.
+            `upper` and `converged`, at the start. With limits also the policy's `measures`, and their `prices`.
+
+    Examples:
+        >>> fishing = bm.Measure([[0, 1]])
+        >>> mdp = bm.MDP([[[1.0], [1.0]]], [[0, 5]], actions=["rest", "fish"], measures={"days": fishing})
+        >>> solution = bm.solve(mdp, horizon=10, limits={"days": 4})
+        >>> round(solution.value, 6), round(solution.prices["days"], 6)
+        (20.0, 5.0)
     """
+    options = {name: value for name, value in locals().items() if value is not None and name != "problem"}
     solver: Callable[..., Any]
-    if isinstance(problem, MDP):
-        from bayesmdp.planning.mdp.solve import solve_mdp as solver
-
-        kind, seed = "an MDP", None
-    elif isinstance(problem, POMDP):
-        from bayesmdp.planning.pomdp.solve import solve_pomdp as solver
-
-        kind = "a POMDP"
-    elif not isinstance(problem, Ensemble):
+    if not isinstance(problem, Tables):
         raise InputError(f"solve needs an MDP, a POMDP or an Ensemble, not a {type(problem).__name__}.")
-    elif problem.observation is None:
+    if isinstance(problem, Ensemble) and problem.observations is None:
         from bayesmdp.planning.posterior.mdp import solve_mdp_ensemble as solver
 
         kind = "an ensemble of MDPs"
-    else:
+    elif isinstance(problem, Ensemble):
         from bayesmdp.planning.posterior.pomdp import solve_pomdp_ensemble as solver
 
         kind = "an ensemble of POMDPs"
-    _check_options(options, kind)
-    return _call(solver, problem, horizon=horizon, tol=tol, time_limit=time_limit, seed=seed, **options)
+    elif problem.observations is None:
+        from bayesmdp.planning.mdp.solve import solve_mdp as solver
+
+        kind = "an MDP"
+    else:
+        from bayesmdp.planning.pomdp.solve import solve_pomdp as solver
+
+        kind = "a POMDP"
+    options.pop("limits", None)
+    problem = _prepared(problem, options, kind, in_rewards=bool(limits))
+    if not limits:
+        return solver(problem, **options)
+    from bayesmdp.planning.limits.solve import solve_within_limits
+
+    return solve_within_limits(solver, problem, limits, **options)
 
 
 def solve_each(
     ensemble: Ensemble,
     *,
     horizon: int | None = None,
-    tol: float | None = None,
-    time_limit: float | None = None,
-    seed: Seed = None,
+    limits: Mapping[str, float] | None = None,
     executor: Executor | None = None,
     **options: Any,
 ) -> Any:
-    """Every draw's own optimum, as if its parameters were known: `value[draw, ...]`, `error` and `converged`.
+    """Every draw's own optimum, as if its parameters were known.
 
-    The arguments are those of `solve`. The draws share this machine's cores, or the workers of `executor`.
+    Args:
+        ensemble: The draws.
+        horizon: As for `solve`.
+        limits: As for `solve`. Each draw must keep them by itself.
+        executor: Where to solve the draws. By default on this machine's cores.
+        options: The other arguments of `solve`, but for `representatives` and `policy`.
+
+    Returns:
+        `value[draw, ...]`, `error` and `converged`. With limits, a list of each draw's solution.
     """
     solver: Callable[..., Any]
     if not isinstance(ensemble, Ensemble):
         raise InputError("solve_each needs an Ensemble. For one problem, use solve.")
-    if ensemble.observation is None:
+    if limits:
+        work = partial(solve, horizon=horizon, limits=limits, **options)
+        return run_jobs(work, ensemble, executor=executor, label="Solving draws")
+    if ensemble.observations is None:
         from bayesmdp.planning.mdp.each import solve_each_mdp as solver
-
-        kind, seed = "an MDP", None
     else:
         from bayesmdp.planning.pomdp.each import solve_each_pomdp as solver
-
-        kind = "each POMDP"
-    _check_options(options, kind)
-    return _call(
-        solver,
-        ensemble,
-        horizon=horizon,
-        tol=tol,
-        time_limit=time_limit,
-        seed=seed,
-        executor=executor,
-        **options,
-    )
+    options = {name: value for name, value in (options | {"horizon": horizon}).items() if value is not None}
+    ensemble = _prepared(ensemble, options, "each POMDP" if ensemble.observations else "an MDP")
+    return solver(ensemble, executor=executor, **options)
 
 
-def _call(solver: Callable[..., Any], problem: MDP | POMDP | Ensemble, **options: Any) -> Any:
-    """Leave None to the solver's own default."""
-    return solver(problem, **{name: value for name, value in options.items() if value is not None})
-
-
-def _check_options(options: Mapping[str, Any], kind: str) -> None:
-    if unknown := [name for name in options if name not in _OPTIONS[kind] and options[name] is not None]:
+def _prepared(problem: Any, options: dict[str, Any], kind: str, in_rewards: bool = False) -> Any:
+    """Check `options`, and take out those that the solver lacks. A terminal value may move `in_rewards`."""
+    if unknown := [name for name in options if name not in (*_SHARED_OPTIONS, *_OPTIONS[kind])]:
         raise InputError(f"Solving {kind} has no option {unknown[0]!r}. It has {in_words(_OPTIONS[kind])}.")
+    if kind == "an MDP":
+        options.pop("seed", None)
+    if "terminal_value" not in options or not (in_rewards or problem.observations):
+        return problem
+    if (horizon := problem.steps_of(options.get("horizon"))) is None:
+        raise InputError("terminal_value is paid at the horizon, so it needs a horizon.")
+    final = final_values(problem, options.pop("terminal_value"))
+    return ending_with(problem, whole_number("horizon", horizon, most=MOST_STEPS), final)

@@ -1,8 +1,9 @@
 """What POMDP solvers return: alpha vectors, and the policy graph that earns them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +12,11 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted
 from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.graphs import node_values, reachable
-from bayesmdp.policies.policy import BeliefPolicy
-from bayesmdp.problems import POMDP, checks
+from bayesmdp.policies.graphs import highest_solved, node_values, reachable
+from bayesmdp.policies.policy import BeliefPolicy, check_fits
+from bayesmdp.policies.solver_files import alpha_text, graph_text
+from bayesmdp.policies.streaks import streak_rule
+from bayesmdp.problems import POMDP, Problem, checks
 
 _MOST_SCORES_AT_ONCE = 2**20
 
@@ -26,12 +29,14 @@ class AlphaPolicy(BeliefPolicy):
     Acting on the belief earns at least as much as following the graph, which needs no belief at all.
 
     Attributes:
-        model: The POMDP that was solved. Beliefs are over its states.
+        model: The POMDP that was solved, which may have stages. Beliefs are over its states.
         actions: `[node]`.
-        successor: `[node, o]`, or None for vectors that have no graph, as QMDP's.
+        successor: `[node, o]`, or None for vectors that have no graph, as QMDP's. Where durations meet a horizon or
+            stages, a last column leads on through the steps of waiting.
         start: The node for the model's first belief.
         layers: With a horizon, the nodes for `k` steps left run from `layers[k - 1]` up to `layers[k]`.
         stated_vectors: `[node, s]`, where there is no graph to compute them from.
+        solved_vectors: Sparse `[node, s]`: what the solver knew of a large plan, for the states that each node serves.
     """
 
     model: POMDP
@@ -40,13 +45,21 @@ class AlphaPolicy(BeliefPolicy):
     start: int = 0
     layers: Ints | None = None
     stated_vectors: Floats | None = None
+    solved_vectors: Any = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.model, POMDP) or (self.successor is None) == (self.stated_vectors is None):
+        if getattr(self.model, "observations", None) is None or (self.successor is None) == (
+            self.stated_vectors is None
+        ):
             raise InputError("An AlphaPolicy needs a POMDP, and either successor or stated_vectors.")
         alone = np.zeros((np.size(self.actions), self.model.n_observations), int)
         graph = Controller(self.actions, alone if self.successor is None else self.successor, self.start)
-        graph.bind(self.model)
+        waits = self.model.has_durations and (self.layers is not None or self.model.has_stages)
+        check_fits(
+            self.model,
+            max(int(graph.action.max()) + 1, self.model.n_actions),
+            graph.successor.shape[1] - waits,
+        )
         self.__dict__.update(actions=graph.action, start=graph.start)
         if self.stated_vectors is None:
             self.__dict__.update(successor=graph.successor)
@@ -57,8 +70,8 @@ class AlphaPolicy(BeliefPolicy):
             self.__dict__.update(stated_vectors=vectors)
         if self.layers is not None:
             self.__dict__.update(layers=_checked_layers(self.layers, len(graph.action)))
-        elif self.successor is not None and self.model.discount == 1:
-            raise InputError("With discount 1, a policy graph needs layers.")
+        elif self.successor is not None and self.model.discount == 1 and not self.model.terminal.any():
+            raise InputError("With discount 1 and no terminal state, a policy graph needs layers.")
 
     @property
     def horizon(self) -> int | None:
@@ -66,7 +79,7 @@ class AlphaPolicy(BeliefPolicy):
 
     @cached_property
     def vectors(self) -> Floats:
-        """`[node, s]`: the alpha vectors."""
+        """`[node, s]`: the alpha vectors. For stages that repeat with no end, they hold one stage after another."""
         if self.successor is None:
             return np.asarray(self.stated_vectors)
         vectors = node_values(self.model, self.actions, self.successor, self.layers)
@@ -85,30 +98,63 @@ class AlphaPolicy(BeliefPolicy):
             )
         return slice(int(self.layers[steps - 1]), int(self.layers[steps]))
 
-    def best_nodes(self, beliefs: Floats, steps_left: int | None = None) -> Ints:
+    def best_nodes(self, beliefs: Floats, steps_left: int | None = None, step: int = 0) -> Ints:
         """For each row of `beliefs[n, s]`, the node whose vector is highest there."""
-        nodes = self.nodes(steps_left)
-        vectors, size = self.vectors[nodes].T, 1 + _MOST_SCORES_AT_ONCE // (nodes.stop - nodes.start)
-        parts = np.split(beliefs, range(size, len(beliefs), size))
-        return nodes.start + np.concatenate([(part @ vectors).argmax(axis=1) for part in parts])
+        return self._highest(beliefs, steps_left, step)[0]
 
     def choose(self, beliefs: Floats, steps_left: int | None = None) -> Ints:
         return self.actions[self.best_nodes(beliefs, steps_left)]
 
-    def action(self, belief: ArrayLike, steps_left: int | None = None) -> int:
-        """The number of the action to take at `belief[s]`."""
-        return int(self.choose(self._checked(belief)[None], steps_left)[0])
+    def choose_at(self, beliefs: Floats, step: int, horizon: int | None) -> Ints:
+        end = self.horizon if self.model.has_stages else self.horizon and (horizon or self.horizon)
+        return self.actions[self.best_nodes(beliefs, end and end - step, step)]
 
-    def value(self, belief: ArrayLike, steps_left: int | None = None) -> float:
-        """The highest vector at `belief[s]`. The policy earns at least that, if it has a graph."""
-        return float((self.vectors[self.nodes(steps_left)] @ self._checked(belief)).max())
+    def action(self, belief: ArrayLike, steps_left: int | None = None, *, step: int = 0) -> int:
+        """The number of the action to take.
+
+        Args:
+            belief: `[s]`.
+            steps_left: With a horizon, the steps left, this one included. By default those after `step`.
+            step: The time since the start, which says which stage holds.
+        """
+        return int(self.actions[self._at(belief, steps_left, step)[0][0]])
+
+    def value(self, belief: ArrayLike, steps_left: int | None = None, *, step: int = 0) -> float:
+        """The highest vector, for the arguments of `action`. The policy earns at least that, if it has a graph."""
+        return float(self._at(belief, steps_left, step)[1][0])
+
+    def bind(self, problem: Problem) -> AlphaPolicy:
+        """In a problem with the same states and another first belief, it starts from that belief."""
+        super().bind(problem)
+        if problem.states != self.model.states or np.allclose(problem.initial, self.model.initial, 0, 1e-12):
+            return self
+        start = int(self.best_nodes(problem.initial[None])[0])
+        return replace(self, model=self.model.replace(initial=problem.initial), start=start)
+
+    def _at(self, belief: ArrayLike, steps_left: int | None, step: int) -> tuple[Ints, Floats]:
+        step = whole_number("step", step, least=0, most=(self.horizon or 2**62) - 1)
+        left = self.horizon - step if self.horizon and steps_left is None else steps_left
+        return self._highest(self._checked(belief)[None], left, step)
+
+    def _highest(self, beliefs: Floats, steps_left: int | None, step: int) -> tuple[Ints, Floats]:
+        if self.solved_vectors is not None and (found := highest_solved(self.solved_vectors, beliefs)):
+            return found
+        nodes, size = self.nodes(steps_left), self.model.n_states
+        first = step * size % self.vectors.shape[1]
+        vectors, count = (
+            self.vectors[nodes, first : first + size].T,
+            1 + _MOST_SCORES_AT_ONCE // (nodes.stop - nodes.start),
+        )
+        scores = (part @ vectors for part in np.split(beliefs, range(count, len(beliefs), count)))
+        best, values = zip(*((part.argmax(axis=1), part.max(axis=1)) for part in scores), strict=True)
+        return nodes.start + np.concatenate(best), np.concatenate(values)
 
     def controller(self, horizon: int | None = None) -> Controller | None:
         """The part of the graph that can be reached from the model's first belief."""
         if self.successor is None:
             return None
         start, steps = self.start, self.horizon and (horizon or self.horizon)
-        if steps != self.horizon:
+        if steps != self.horizon and not self.model.has_stages:
             start = int(self.best_nodes(self.model.initial[None], steps)[0])
         kept = reachable(self.successor, np.array([start]))
         number = np.cumsum(kept) - 1
@@ -116,10 +162,21 @@ class AlphaPolicy(BeliefPolicy):
 
     def in_words(self) -> str | None:
         """The policy as a rule that counts one observation in a row, if it is of that kind."""
-        from bayesmdp.policies.streaks import streak_rule
-
         rule = streak_rule(self)
         return None if rule is None else str(rule)
+
+    def _solver_text(self, suffix: str) -> str:
+        """With a horizon, the vectors are those of the first step, and successors count among the next step's."""
+        self.model.check_plain("A file for pomdp-solve")
+        nodes = self.nodes()
+        if suffix == ".alpha":
+            return alpha_text(self.actions[nodes], self.vectors[nodes])
+        if self.successor is None or self.horizon == 1:
+            return graph_text(
+                self.actions[nodes], np.full((nodes.stop - nodes.start, self.model.n_observations), "-")
+            )
+        following = self.nodes(self.horizon and self.horizon - 1)
+        return graph_text(self.actions[nodes], self.successor[nodes] - following.start)
 
     def _checked(self, belief: ArrayLike) -> Floats:
         table = checks.as_table("belief", belief)

@@ -5,13 +5,14 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.problems import POMDP
+from bayesmdp.problems.tables import once_each
 
 
 def first_beliefs(model: POMDP, trips: int, first_states: Ints | None) -> Floats:
     """`[trip, s]`. In an MDP, the first state is seen as if the first action had led to it."""
     if first_states is None:
         return np.tile(model.initial, (trips, 1))
-    likelihood = model.observation[0].T[first_states]
+    likelihood = model.at(0).observation[0].T[first_states]
     beliefs = likelihood * model.initial
     beliefs += likelihood * ~beliefs.any(axis=1, keepdims=True)
     beliefs += model.initial * ~beliefs.any(axis=1, keepdims=True)
@@ -26,28 +27,27 @@ class BeliefUpdater:
     """
 
     def __init__(self, model: POMDP) -> None:
-        transition, seen = model.sparse_transition, model.observation.transpose(0, 2, 1)
-        self._model = (
-            transition.indptr.astype(np.uint64),
-            transition.indices.astype(np.uint64),
-            transition.data.copy(),
-            np.ascontiguousarray(np.concatenate([seen, np.ones_like(seen[:, :1])], axis=1)),
-        )
+        self._model, self._tables = model, once_each(_tables)
 
-    def __call__(self, beliefs: Floats, actions: Ints, observations: Ints) -> Floats:
-        """`[n, s]`: each of `beliefs[n, s]` after its action and observation."""
-        updated = np.zeros(beliefs.shape)
+    def __call__(self, beliefs: Floats, actions: Ints, observations: Ints, step: int = 0) -> Floats:
+        """`[n, s]`: each of `beliefs[n, s]` after its action and observation in `step`."""
+        updated, tables = np.zeros(beliefs.shape), self._tables(self._model.at(step))
         # Arrays of one type and layout share one compiled kernel.
         actions, observations = (np.require(given, int, ["C", "W"]) for given in (actions, observations))
-        _update(np.require(beliefs, float, ["C", "W"]), actions, observations, *self._model, updated)
+        _update(np.require(beliefs, float, ["C", "W"]), actions, observations, *tables, updated)
         return updated
 
-    def branches(self, beliefs: Floats, actions: Ints) -> Floats:
+    def branches(self, beliefs: Floats, actions: Ints, step: int = 0) -> Floats:
         """Row `n * O + o`: each belief after its action and each observation."""
-        count = self._model[3].shape[1] - 1
-        return self(
-            beliefs.repeat(count, axis=0), actions.repeat(count), np.arange(len(actions) * count) % count
-        )
+        count = self._model.n_observations
+        seen = np.arange(len(actions) * count) % count
+        return self(beliefs.repeat(count, axis=0), actions.repeat(count), seen, step)
+
+
+def _tables(stage: POMDP) -> tuple[Ints, Ints, Floats, Floats]:
+    moves, seen = stage.sparse_transition, stage.observation.transpose(0, 2, 1)
+    likelihood = np.ascontiguousarray(np.concatenate([seen, np.ones_like(seen[:, :1])], axis=1))
+    return moves.indptr.astype(np.uint64), moves.indices.astype(np.uint64), moves.data.copy(), likelihood
 
 
 @bare_kernel

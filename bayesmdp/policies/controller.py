@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesmdp.core.arrays import Ints
+from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted
 from bayesmdp.core.errors import InputError, whole_number
+from bayesmdp.policies.actor import Actor, Moment, Start
 from bayesmdp.policies.fingerprints import fingerprints
 from bayesmdp.policies.policy import Policy, check_fits
+from bayesmdp.policies.solver_files import graph_text
 from bayesmdp.problems import Problem
 
 
@@ -55,6 +57,24 @@ class Controller(Policy):
     def controller(self, horizon: int | None) -> Controller:
         return self
 
+    @property
+    def ignores_history(self) -> bool:
+        """Whether it does the same whatever is observed, as a calendar does."""
+        return bool((self.successor == self.successor[:, :1]).all())
+
+    def actor(self, start: Start) -> Actor:
+        nodes = np.full(len(start.draws), self.start)
+        return _Nodes(
+            self, nodes if start.first_states is None else self.successor[nodes, start.first_states]
+        )
+
+    def _solver_text(self, suffix: str) -> str:
+        """The graph starts at node 0."""
+        swapped = np.arange(len(self.action))
+        swapped[[0, self.start]] = self.start, 0
+        graph = self.action[swapped], swapped[self.successor[swapped]]
+        return graph_text(*graph) if suffix == ".pg" else super()._solver_text(suffix)
+
     def minimized(self) -> Controller:
         """The same behaviour, with one node for all those that act alike whatever is observed."""
         behaviour = fingerprints(self.action[:, None])
@@ -70,6 +90,21 @@ class Controller(Policy):
 
     def _blocks(self) -> Sequence[Block]:
         return [f"A controller with {counted(len(self.action), 'node')}."]
+
+
+@dataclass
+class _Nodes(Actor):
+    controller: Controller
+    nodes: Ints
+
+    def act(self, now: Moment) -> Ints:
+        return self.controller.action[self.nodes]
+
+    def observe(self, action: Ints, observation: Ints, reward: Floats) -> None:
+        successor = self.controller.successor
+        self.nodes = np.where(
+            action < 0, self.nodes, successor.take(self.nodes * successor.shape[1] + observation)
+        )
 
 
 def _indices(name: str, given: Ints, ndim: int) -> Ints:

@@ -1,6 +1,7 @@
 """Policy graphs as plain arrays: the nodes that can be reached, and what each node is worth in each state."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,10 +9,15 @@ import scipy.sparse as sp
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.native.kernels import kernel
 from bayesmdp.problems import POMDP
+from bayesmdp.problems.expansions import Expansion
+from bayesmdp.problems.tables import once_each
 
-# A loop is evaluated to within this share of the largest possible return.
+# A loop is evaluated to within this share of the range of the rewards.
 _ACCURACY = 1e-11
 _MOST_SWEEPS = 1_000_000
+_FORBIDDEN = 1e9
+# Above this discount, sweeps are slower than a linear solve for up to this many values.
+PATIENT, MOST_SOLVED = 0.995, 20_000
 
 
 def reachable(successor: Ints, starts: Ints) -> Bools:
@@ -34,34 +40,91 @@ def _search(successor: Ints, found: Bools, queue: Ints, queued: int) -> None:
 
 def node_values(model: POMDP, action: Ints, successor: Ints, layers: Ints | None) -> Floats:
     """`[node, s]`: the expected return of following the graph. `layers` is as in `AlphaPolicy`."""
-    values = np.zeros((len(action), model.n_states))
-    sights = sp.csr_array(model.observation.reshape(-1, model.n_observations))
-    tables = *_rows(model.sparse_transition), *_rows(sights), model.expected_reward.copy(), model.discount
+    world = Expansion.endless(model) if layers is None else Expansion.in_steps(model)
+    plain = world.problem
+    if plain.n_observations > successor.shape[1]:
+        successor = np.column_stack([successor, np.arange(len(action))])
     action, successor = action.astype(np.int64), successor.astype(np.int64)
+    values, tables = np.zeros((len(action), plain.n_states)), once_each(_tables)
 
-    def step(first: int, last: int) -> Floats:
+    def step(first: int, last: int, stage: POMDP) -> Floats:
         change = -values[first:last]
-        _step(*tables, action[first:last], successor[first:last], values, change)
+        _step(*tables(stage), action[first:last], successor[first:last], values, change)
         values[first:last] += change
         return change
 
     if layers is not None:
-        for first, last in pairwise(layers):
-            step(first, last)
-        return values
-    tail = model.discount / (1 - model.discount)
-    accuracy = _ACCURACY * np.abs(model.expected_reward).max()
-    for first, last in pairwise(_stages(successor)):
-        for _ in range(_MOST_SWEEPS):
-            change = step(first, last)
-            # Values outside the stage stand still, which counts as a change of zero.
-            least, most = float(change.min()), float(change.max())
-            if successor[first:last].min() < first:
-                least, most = min(least, 0), max(most, 0)
-            if most - least <= accuracy:
-                break
-        values[first:last] += tail * least
-    return values
+        for left, (first, last) in enumerate(pairwise(layers), 1):
+            step(first, last, plain.at(len(layers) - 1 - left))
+    elif plain.discount == 1 or (plain.discount > PATIENT and values.size <= MOST_SOLVED):
+        order = np.arange(plain.available.size).reshape(plain.available.shape).T.ravel()
+        spans = np.zeros(len(action), int), np.full(len(action), plain.n_states)
+        arrays = plain.sparse_transition[order], plain.observation.swapaxes(1, 2), _reward(plain).T
+        # A node that never ends then gets a huge value, in place of a singular system.
+        discount = min(plain.discount, 1 - 1e-13)
+        values = solved_values(*arrays, discount, action, successor, *spans).reshape(values.shape)
+    else:
+        tail, (least, most) = plain.discount / (1 - plain.discount), plain.reward_range
+        accuracy = max(_ACCURACY * (most - least), 1e-15 * tail * max(-least, most))
+        for first, last in pairwise(_stages(successor)):
+            for _ in range(_MOST_SWEEPS):
+                change = step(first, last, plain)
+                # Values outside the stage stand still, which counts as a change of zero.
+                least, most = float(change.min()), float(change.max())
+                if successor[first:last].min() < first or plain.is_restricted:
+                    least, most = min(least, 0), max(most, 0)
+                if most - least <= accuracy:
+                    break
+            values[first:last] += tail * least
+    return world.folded(values).reshape(len(action), -1)
+
+
+def solved_values(
+    moves: sp.csr_array,
+    likelihood: Floats,
+    reward: Floats,
+    discount: float,
+    action: Ints,
+    successor: Ints,
+    low: Ints,
+    high: Ints,
+) -> Floats:
+    """Each node's values for the states from its `low` up to its `high`, end to end, by one linear solve.
+
+    `moves` has row `a * S + s`, `likelihood` is `[a, o, s']`, and `reward` is `[a, s]`.
+    """
+    from scipy.sparse.linalg import spsolve
+
+    node, offset = np.arange(len(action)).repeat(high - low), np.cumsum(high - low) - high
+    state = np.arange(len(node)) - offset[node]
+    entries = moves[action[node] * moves.shape[1] + state].tocoo()
+    chances = entries.data[:, None] * likelihood[action[node[entries.row]], :, entries.col]
+    entry, seen = np.nonzero(chances)
+    source = entries.row[entry]
+    target = offset[successor[node[source], seen]] + entries.col[entry]
+    step = sp.csc_array((chances[entry, seen], (source, target)), (len(node), len(node)))
+    return np.atleast_1d(
+        spsolve(sp.eye_array(len(node), format="csc") - discount * step, reward[action[node], state])
+    )
+
+
+def highest_solved(vectors: sp.csr_array, beliefs: Floats) -> tuple[Ints, Floats] | None:
+    """The best node and its value for each belief, if each lies within the states that some node serves."""
+    known = sp.csr_array((np.ones(vectors.nnz), vectors.indices, vectors.indptr), vectors.shape)
+    scores = np.where(known @ beliefs.T > 1 - 1e-9, vectors @ beliefs.T, -np.inf)
+    return (scores.argmax(axis=0), values) if np.isfinite(values := scores.max(axis=0)).all() else None
+
+
+def _reward(stage: POMDP) -> Floats:
+    """An action that is not available is worth far less than any trip."""
+    return np.where(
+        stage.available, stage.expected_reward, -_FORBIDDEN * (np.abs(stage.reward_range).max() or 1)
+    )
+
+
+def _tables(stage: POMDP) -> tuple[Any, ...]:
+    sights = sp.csr_array(stage.observation.reshape(-1, stage.n_observations))
+    return *_rows(stage.sparse_transition), *_rows(sights), _reward(stage), stage.discount
 
 
 def _stages(successor: Ints) -> list[int]:

@@ -16,35 +16,54 @@ import bayesmdp
 from bayesmdp.core.atomic import PathLike, atomic_path
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.local_files import MOST_BYTES, read_bytes, unpacked_size
-from bayesmdp.policies.policy import Policy
-from bayesmdp.policies.solver_files import SOLVER_FILES
-from bayesmdp.problems import MDP, POMDP
+from bayesmdp.problems import MDP, POMDP, Stages
 
 FORMAT_VERSION = 1
 MOST_UNPACKED_BYTES = 2_000_000_000
 
+SOLVER_SUFFIXES = (".alpha", ".pg")
+
+_OTHER_FORMATS = (".csv", ".tsv", ".txt", ".json", ".xlsx", ".html", ".nc", ".toml")
 _CONTENTS = "policy.json"
 _DAMAGED = "is damaged, or is not a saved policy. Solve again, and save the result."
 _OWN_MODULE = re.compile(r"bayesmdp\.(policies|scoring|planning|families|problems)(\.[a-z_]+)+")
-_SHARED_ARGUMENTS = ("transition", "reward", "discount", "initial", "states", "actions", "measures")
+_SHARED_ARGUMENTS = (
+    *("transition", "reward", "discount", "initial", "states", "actions", "measures"),
+    *("available", "duration", "reward_variance"),
+)
 _ARGUMENTS = {
-    MDP: (*_SHARED_ARGUMENTS, "available"),
+    Stages: ("stages", "repeat"),
+    MDP: _SHARED_ARGUMENTS,
     POMDP: (*_SHARED_ARGUMENTS, "observation", "observation_reward", "observations", "known"),
 }
 
+# The number of each array, by its identity, since stages share theirs.
+type _Arrays = dict[int, tuple[int, np.ndarray]]
 
-def save_policy(policy: Policy, path: PathLike) -> None:
-    """Write a file for `load_policy`, or pomdp-solve's text where `path` ends in `.alpha` or `.pg`."""
-    as_text = SOLVER_FILES.get(Path(path).suffix.lower())
-    content = as_text(policy).encode() if as_text else _packed(policy)
+
+def save_policy(policy: Any, path: PathLike) -> None:
+    """Write a policy for `load_policy`, or a text as it is."""
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        raise InputError(
+            f"A saved policy is no {suffix} file. Name it like best.policy. For a table of an MDP's actions, "
+            "use solution.table or policy.to_dict()."
+        )
+    content = policy.encode() if isinstance(policy, str) else _packed(policy)
     with atomic_path(path) as scratch:
         scratch.write_bytes(content)
 
 
-def load_policy(path: PathLike) -> Policy:
-    """The policy that `policy.save(path)` wrote, with the model that it filters with."""
+def load_policy(path: PathLike) -> Any:
+    """Open what `policy.save` wrote, with this or any earlier release.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The policy, with the model that it filters with.
+    """
     content = read_bytes(path)
-    if Path(path).suffix.lower() in SOLVER_FILES:
+    if Path(path).suffix.lower() in SOLVER_SUFFIXES:
         raise InputError(
             f"{path} is for other programs, and lacks the model. Save and load a name like best.policy."
         )
@@ -53,7 +72,7 @@ def load_policy(path: PathLike) -> Policy:
             policy, fault = _read(archive)
     except Exception as error:  # Damage shows under many types, in zlib, JSON, NumPy and the constructors.
         raise InputError(f"{path} {_DAMAGED}") from error
-    if not isinstance(policy, Policy):
+    if not isinstance(policy, bayesmdp.Policy):
         raise InputError(f"{path} {fault}")
     return policy
 
@@ -71,14 +90,14 @@ def _read(archive: zipfile.ZipFile) -> tuple[Any, str]:
     return _decoded(contents["policy"], archive), _DAMAGED
 
 
-def _packed(policy: Policy) -> bytes:
-    arrays: list[np.ndarray] = []
+def _packed(policy: Any) -> bytes:
+    arrays: _Arrays = {}
     contents = {"format": FORMAT_VERSION, "version": bayesmdp.__version__, "policy": _encoded(policy, arrays)}
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         # Parts that are opened by name carry no time, so the same policy gives the same bytes.
         with archive.open(_CONTENTS, "w") as file:
             file.write(json.dumps(contents).encode())
-        for number, array in enumerate(arrays):
+        for number, array in arrays.values():
             with archive.open(f"{number}.npy", "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, array, allow_pickle=False)
         size = unpacked_size(archive)
@@ -89,7 +108,7 @@ def _packed(policy: Policy) -> bytes:
     return buffer.getvalue()
 
 
-def _encoded(value: Any, arrays: list[np.ndarray]) -> Any:
+def _encoded(value: Any, arrays: _Arrays) -> Any:
     """`value` for JSON. Anything but a plain value becomes an object whose first key says what it is."""
     if value is None or isinstance(value, str | int | float | np.generic):
         return value.item() if isinstance(value, np.generic) else value
@@ -98,8 +117,7 @@ def _encoded(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, range):
         return {"range": len(value)}
     if isinstance(value, np.ndarray) and value.dtype.kind != "O":
-        arrays.append(value)
-        return {"array": len(arrays) - 1}
+        return {"array": arrays.setdefault(id(value), (len(arrays), value))[0]}
     if sp.issparse(value):
         return {"sparse": _encoded([value.data, value.indices, value.indptr, value.shape], arrays)}
     if isinstance(value, dict):

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.display import Block, Displayed
-from bayesmdp.policies.alpha import AlphaPolicy
 from bayesmdp.policies.graphs import reachable
 from bayesmdp.problems import POMDP
 from bayesmdp.problems.checks import Names
@@ -77,9 +76,9 @@ def _times(phase: Phase) -> str:
     return f"{phase.fewest:.0f}{most} times in a row"
 
 
-def streak_rule(policy: AlphaPolicy) -> StreakRule | None:
-    """The policy as a rule such as "move after 5 misses in a row", or None if it is not of that kind."""
-    if policy.successor is None:
+def streak_rule(policy: Any) -> StreakRule | None:
+    """An `AlphaPolicy` as a rule such as "move after 5 misses in a row", or None if it is not of that kind."""
+    if policy.successor is None or policy.model.is_timed:
         return None
     described = reachable(policy.successor, np.array([policy.start]))
     successor = policy.successor.copy()
@@ -92,7 +91,7 @@ def streak_rule(policy: AlphaPolicy) -> StreakRule | None:
     return None
 
 
-def _phases(policy: AlphaPolicy, successor: Ints, described: Bools, observation: int) -> tuple[Phase, ...]:
+def _phases(policy: Any, successor: Ints, described: Bools, observation: int) -> tuple[Phase, ...]:
     action, repeated = policy.actions, successor[:, observation]
     others = policy.model.observation.any(axis=1) & (np.arange(successor.shape[1]) != observation)
     taken = list(dict.fromkeys([int(action[policy.start]), *np.unique(action[described]).tolist()]))

@@ -1,14 +1,15 @@
 """Policies for MDPs: an action, or a distribution over actions, for each state."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from bayesmdp.core.arrays import Floats
+from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted
 from bayesmdp.core.errors import InputError
+from bayesmdp.policies.actor import Actor, Moment, Start, drawn
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import checks
 from bayesmdp.problems.checks import Names
@@ -27,11 +28,17 @@ class TablePolicy(Policy):
         table: Actions `[s]`, actions by step `[t, s]`, or probabilities `[s, a]`. Actions are integers.
         states: The states' names, or a range.
         actions: The actions' names, or a range.
+        repeats: Whether actions by step start again after the last, as for stages that repeat.
     """
 
     table: np.ndarray
     states: Names
     actions: Names
+    repeats: bool = False
+
+    @property
+    def by_step(self) -> bool:
+        return self.table.ndim == 2 and not self.is_stochastic
 
     @property
     def is_stochastic(self) -> bool:
@@ -40,7 +47,7 @@ class TablePolicy(Policy):
     @property
     def horizon(self) -> int | None:
         """The number of steps that a table by step serves, and None for any other."""
-        return len(self.table) if self.table.ndim == 2 and not self.is_stochastic else None
+        return len(self.table) if self.by_step and not self.repeats else None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -56,11 +63,21 @@ class TablePolicy(Policy):
     @property
     def first_probabilities(self) -> Floats:
         """`[s, a]`: the chance of each action at the first step."""
-        return (self if self.horizon is None else replace(self, table=self.table[0])).probabilities
+        return self.at(0).probabilities
+
+    def at(self, step: int, horizon: int | None = None) -> TablePolicy:
+        """The table of one step. A plan for more steps than the `horizon` is followed in its last ones."""
+        if not self.by_step:
+            return self
+        row = step % len(self) if self.repeats else step + len(self) - (horizon or len(self))
+        return TablePolicy(self.table[row], self.states, self.actions)
+
+    def actor(self, start: Start) -> Actor:
+        return _ByState(self, np.asarray(start.first_states))
 
     def to_dict(self, step: int = 0) -> dict[Any, Any]:
         """`{state: action}` by name, or `{state: {action: chance}}`. A table by step gives that of `step`."""
-        entries = self.table if self.horizon is None else self.table[step]
+        entries = self.at(step).table
         return {state: self._named(entry) for state, entry in zip(self.states, entries, strict=True)}
 
     def tolist(self) -> list[Any]:
@@ -75,11 +92,11 @@ class TablePolicy(Policy):
         return self.actions[entry]
 
     def __getitem__(self, key: Any) -> Any:
-        *step, state = key if isinstance(key, tuple) and self.horizon else (key,)
+        *step, state = key if isinstance(key, tuple) and self.by_step else (key,)
         if not isinstance(state, str):
             entry = self.table[key]
             return entry.item() if entry.ndim == 0 else entry
-        if self.horizon and not step:
+        if self.by_step and not step:
             raise InputError(f"This policy changes with the step. Ask for policy[step, {state!r}].")
         return self._named(self.table[*step, checks.index_of("state", state, self.states)])
 
@@ -101,11 +118,24 @@ class TablePolicy(Policy):
     __hash__ = object.__hash__
 
     def _blocks(self) -> Sequence[Block]:
-        entries = (self.table if self.horizon is None else self.table[0])[:_STATES_SHOWN]
+        entries = self.at(0).table[:_STATES_SHOWN]
         shown = {str(state): self._named(entry) for state, entry in zip(self.states, entries, strict=False)}
-        by_step = f" and {counted(self.horizon, 'step')}. At the first step" if self.horizon else ""
+        by_step = f" and {counted(len(self), 'step')}. At the first step" if self.by_step else ""
         more = [f"and {len(self.states) - len(shown):,} more."] * (len(self.states) > len(shown))
         return [f"A policy for {counted(len(self.states), 'state')}{by_step}:", shown, *more]
+
+
+@dataclass
+class _ByState(Actor):
+    policy: TablePolicy
+    states: Ints
+
+    def act(self, now: Moment) -> Ints:
+        entries = self.policy.at(now.step, now.horizon).table[self.states]
+        return drawn(entries, now.luck) if self.policy.is_stochastic else entries
+
+    def observe(self, action: Ints, observation: Ints, reward: Floats) -> None:
+        self.states = np.where(action < 0, self.states, observation)
 
 
 def as_table_policy(policy: Any, problem: Tables) -> TablePolicy:
@@ -120,23 +150,32 @@ def as_table_policy(policy: Any, problem: Tables) -> TablePolicy:
     if isinstance(policy, TablePolicy):
         table = _in_order_of(policy, problem)
     elif isinstance(policy, Mapping):
-        table = _from_mapping(policy, problem)
+        table = _from_mapping(policy, problem.at(0))
     else:
-        table = _from_array(policy, problem)
-    pair = [("state", problem.states), ("action", problem.actions)]
+        table = _from_array(policy, problem.at(0))
     if table.dtype.kind == "f":
-        checks.check_distributions("policy", table, pair)
-        forbidden = np.flatnonzero((table > 0) & ~problem.available)
+        checks.check_distributions("policy", table, [("state", problem.states), ("action", problem.actions)])
     else:
         _check_actions(table, problem)
-        taken = np.arange(problem.n_states) * problem.n_actions + table
-        forbidden = taken[~problem.available.ravel()[taken]]
-    if len(forbidden):
-        raise InputError(
-            f"The policy takes an action that is not available: {checks.place(pair, forbidden[0])}."
-        )
     checks.freeze(table)
-    return TablePolicy(table, problem.states, problem.actions)
+    fills_cycle = problem.repeat and table.dtype.kind != "f" and table.shape[:-1] == (len(problem.stages),)
+    repeats = policy.repeats if isinstance(policy, TablePolicy) else bool(fills_cycle)
+    bound = TablePolicy(table, problem.states, problem.actions, repeats)
+    if problem.is_restricted:
+        for step in range(bound.horizon or max(len(problem.stages), len(table) * repeats)):
+            states, actions = np.nonzero(bound.at(step).probabilities)
+            check_available(problem.at(step), states, actions, step if problem.has_stages else None)
+    return bound
+
+
+def check_available(problem: Tables, states: Ints, actions: Ints, step: int | None = None) -> None:
+    """Refuse a policy that takes these actions in these states, unless they are all available."""
+    if not (allowed := problem.available[states, actions]).all():
+        state, action = problem.states[states[allowed.argmin()]], problem.actions[actions[allowed.argmin()]]
+        when = "" if step is None else f", in step {step}"
+        raise InputError(
+            f"The policy takes an action that is not available: state {state!r}, action {action!r}{when}."
+        )
 
 
 def _in_order_of(policy: TablePolicy, problem: Tables) -> np.ndarray:

@@ -177,6 +177,10 @@ class Ensemble(Tables):
         """Whether some problems are likelier than others."""
         return bool(np.ptp(self.weights))
 
+    def evenly_weighted(self) -> Ensemble:
+        """The same problems, each as likely as the others."""
+        return each_stage(self, lambda stage: stage.with_fields(weights=np.full(len(self), 1 / len(self))))
+
     def mean(self) -> Any:
         """The problem whose probabilities and expected rewards are the weighted means over the draws."""
         if "_mean" not in self.__dict__:

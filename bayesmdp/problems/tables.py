@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.display import Displayed, counted, in_words
-from bayesmdp.core.errors import InputError, number
+from bayesmdp.core.errors import InputError, number, whole_number
 from bayesmdp.problems import arguments, checks
 from bayesmdp.problems.checks import Axes, Names, Table
 from bayesmdp.problems.measure import Measure
@@ -21,6 +21,8 @@ _BY_STAGE = (
     *("transition", "reward", "reward_variance", "available", "duration"),
     *("observation", "observation_reward", "known"),
 )
+
+_DERIVED_BY_STAGE = ("sparse_transition", "rows", "expected_reward", "mean_square_reward")
 
 
 class Tables(Displayed):
@@ -89,7 +91,7 @@ class Tables(Displayed):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            if self.has_stages and (name in _BY_STAGE or name in _DERIVED):
+            if self.has_stages and name in _BY_STAGE + _DERIVED_BY_STAGE:
                 raise AttributeError(f"Each stage has its own {name}: use problem.at(step).{name}.")
             return object.__getattribute__(self, name)
 
@@ -109,7 +111,7 @@ class Tables(Displayed):
 
     def at(self, step: int) -> Any:
         """The problem that holds in `step`, counted from 0."""
-        return self.stages[step % len(self.stages)]
+        return self.stages[step % len(self.stages)] if self.has_stages else self
 
     @cached_property
     def has_durations(self) -> bool:
@@ -291,6 +293,37 @@ class Tables(Displayed):
         for name, table in varied.items():
             if (state := blocks.first_unlike(table)) is not None:
                 raise confusion(name, self.states[blocks.leader[state]], self.states[state])
+
+    def with_fields(self, **fields: Any) -> Self:
+        """A copy with other tables, for transformations that keep a problem sound. Nothing is checked."""
+        return self._from_checked(**self._fields() | fields)
+
+    def paying(self, reward: Floats | None = None, **fields: Any) -> Self:
+        """`with_fields`, where each step pays just `reward[s, a]`: by default its expected reward."""
+        reward = self.expected_reward if reward is None else reward
+        return self.with_fields(reward=reward, observation_reward=None, reward_variance=None, **fields)
+
+    def steps_of(self, horizon: int | None) -> int | None:
+        """The `horizon` that was asked for, which is by default the number of stages, and at most that."""
+        if self.horizon and horizon is not None and whole_number("horizon", horizon) > self.horizon:
+            raise InputError(
+                f"There are {counted(self.horizon, 'stage')}, too few for horizon={horizon:,}. Add more, or repeat=True."
+            )
+        return self.horizon if horizon is None else horizon
+
+    @cached_property
+    def reward_range(self) -> tuple[float, float]:
+        """The least and the greatest expected reward of an available action."""
+        stages = {id(stage): stage for stage in self.stages}.values()
+        paid = [
+            s.expected_reward if s.available.all() else s.expected_reward[..., s.available] for s in stages
+        ]
+        return float(min(part.min() for part in paid)), float(max(part.max() for part in paid))
+
+    @cached_property
+    def is_restricted(self) -> bool:
+        """Whether some action is not available, in some state and stage."""
+        return not all(stage.available.all() for stage in self.stages)
 
     def restricted(self, allowed: Bools) -> Self:
         """A copy for solvers to search in, where only some of the available actions `[s, a]` can be taken."""

@@ -32,7 +32,7 @@ def clustered_controller(
     """
 
     def chosen(beliefs: Floats, step: int) -> Chosen:
-        return Chosen(beliefs, policy.choose(beliefs, horizon - step if horizon and policy.timed else None))
+        return Chosen(beliefs, policy.choose_at(beliefs, min(step, (horizon or step + 1) - 1), horizon))
 
     update, n_observations = BeliefUpdater(policy.model), policy.model.n_observations
     roots = chosen(first_beliefs(policy.model, 1, np.arange(n_observations) if states_seen else None), 0)
@@ -43,7 +43,7 @@ def clustered_controller(
     for step, layer in enumerate(layers):
         following = min(step + 1, len(layers) - 1)
         successors.append(
-            starts[following] + _nearest(chosen(update.branches(*layer), following), layers[following])
+            starts[following] + _nearest(chosen(update.branches(*layer, step), following), layers[following])
         )
     action = np.concatenate([layer.actions for layer in layers])
     successor = np.concatenate(successors).reshape(-1, n_observations)

@@ -8,11 +8,13 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.parallel import in_threads
+from bayesmdp.policies.table import check_available
 from bayesmdp.problems import Ensemble, Problem
+from bayesmdp.problems.expansions import Expansion
 from bayesmdp.scoring.draw_blocks import LANES
 from bayesmdp.scoring.dynamics import Dynamics
 from bayesmdp.scoring.occupancy import LaneTables, Tallies, scaled, tally
-from bayesmdp.scoring.reach import Finite, Graph, Reach
+from bayesmdp.scoring.reach import ChanceGraph, Finite, Reach
 
 # An endless sum that takes more steps than this is solved as a linear system.
 _MOST_SUMMED = 3000
@@ -51,6 +53,13 @@ class Question:
         """Whether the answer is a sum over steps, rather than the solution of a linear system."""
         return self.horizon is not None or self.steps(discount) <= _MOST_SUMMED
 
+    def dynamics(self, problem: Problem | Ensemble) -> Dynamics:
+        """The problem in the form in which controllers answer this question."""
+        is_endless = self.horizon is None and (problem.has_durations or not self.is_summed(problem.discount))
+        average = self.criterion == "average"
+        dynamics = Dynamics.of(Expansion.endless(problem, average=average) if is_endless else problem)
+        return dynamics.seeing_states() if dynamics.states_seen else dynamics
+
     def returns_only(self) -> Question:
         return replace(self, measures=False, spread=False)
 
@@ -78,6 +87,21 @@ class Scores:
     method: str = "exact"
 
     @classmethod
+    def mixed(cls, parts: Sequence[Scores], weights: Floats) -> Scores:
+        """The scores of a policy that is drawn from several at the start."""
+        returns = weights @ [part.returns for part in parts]
+        spreads = [
+            part.variance + (part.returns - returns) ** 2 for part in parts if part.variance is not None
+        ]
+        return cls(
+            returns,
+            weights @ spreads if len(spreads) == len(parts) else None,
+            {name: weights @ [part.measures[name] for part in parts] for name in parts[0].measures},
+            max(part.error for part in parts),
+            max((part.method for part in parts), key=("exact", "merged beliefs", "simulation").index),
+        )
+
+    @classmethod
     def joined(cls, parts: Sequence[Scores]) -> Scores:
         """The scores on consecutive runs of draws, as one."""
         variances = [part.variance for part in parts if part.variance is not None]
@@ -90,18 +114,18 @@ class Scores:
 
 
 def score_controllers(
-    controllers: Sequence[Finite], problem: Problem | Ensemble, horizon: int | None
+    controllers: Sequence[Finite], problem: Problem | Ensemble, horizon: int | None, *, measures: bool = False
 ) -> list[Scores]:
     """Each controller's exact returns on a problem, or on each draw of an ensemble. They must fit its shape."""
-    dynamics, question = Dynamics.of(problem), Question(horizon)
-    dynamics = dynamics.seeing_states() if dynamics.states_seen else dynamics
+    question = Question(horizon, measures=measures)
+    dynamics = question.dynamics(problem)
     return score_reaches([reach_of(each, dynamics, question) for each in controllers], dynamics, question)
 
 
 def reach_of(controller: Finite, dynamics: Dynamics, question: Question) -> Reach:
     discount = dynamics.problem.discount
     steps = int(question.steps(discount)) if question.is_summed(discount) else 2**62
-    return Reach.of(Graph.of(controller, dynamics), dynamics, steps)
+    return Reach.of(ChanceGraph.of(controller, dynamics), dynamics, steps)
 
 
 def score_reaches(reaches: Sequence[Reach], dynamics: Dynamics, question: Question) -> list[Scores]:
@@ -113,7 +137,7 @@ def score_reaches(reaches: Sequence[Reach], dynamics: Dynamics, question: Questi
         return [Scores(returns, error=error) for returns, error in solved]
 
     span = _FIRST_SPAN
-    while dynamics.problem.discount == 1 and 8 * span < (question.horizon or 0):
+    while dynamics.problem.discount == dynamics.n_stages == 1 and 8 * span < (question.horizon or 0):
         if max(len(reach.active) for reach in reaches) < span and (
             extended := _extended(reaches, dynamics, question, span)
         ):
@@ -154,7 +178,10 @@ def _extended(
 
 def _summed(reaches: Sequence[Reach], dynamics: Dynamics, question: Question) -> list[Scores]:
     steps = int(question.steps(dynamics.problem.discount))
-    size = len(dynamics.pair) + dynamics.observation[0].size + 4 * len(dynamics.first_entry)
+    size = (
+        dynamics.n_stages * (len(dynamics.pair) + 4 * len(dynamics.first_entry))
+        + dynamics.observation[0].size
+    )
     chunk = max(1, _CHUNK_SIZE // (size * LANES)) * LANES
 
     def score_blocks(first: int, last: int) -> list[list[Scores]]:
@@ -182,7 +209,12 @@ def _score_chunk(
         tally(reach, tables, dynamics, steps, last_weight, question.spread, switches) for reach in reaches
     ]
     measures = {name: _measure(name, reaches, tallies, tables, dynamics, steps) for name in kinds}
-    squared = dynamics.squared_reward() if question.spread else None
+    squared = dynamics.mean_square_reward() if question.spread and dynamics.expansion.keeps_spread else None
+    if dynamics.problem.has_stages and dynamics.problem.is_restricted:
+        for each in tallies:
+            visited = each.visits.any(axis=0).reshape(dynamics.n_stages, -1, dynamics.problem.n_actions)
+            for step, stage in enumerate(dynamics.problem.stages):
+                check_available(stage, *np.nonzero(visited[step]), step=step)
     scores = []
     for position, each in enumerate(tallies):
         mean, variance = _weighted(each.discounted, reward), None
@@ -209,9 +241,11 @@ def _measure(
         return [_weighted(each.switches, change) / max(steps - 1, 1) for each in tallies]
     if kind == "ever":
         # Trips are dropped as they enter, so that each counts once.
-        tables = tables._replace(move=scaled(tables.move, 1 - values, dynamics.next_state))
+        tables = tables._replace(
+            move=scaled(tables.move, 1 - values, np.resize(dynamics.next_state, tables.move.shape[1]))
+        )
         tallies = [tally(reach, tables, dynamics, steps) for reach in reaches]
-        entering = dynamics.mean_by_pair(values.take(dynamics.next_state, axis=1))
+        entering = dynamics.mean_over_next_state(values)
         return [np.minimum(_weighted(each.visits, entering), 1) for each in tallies]
     return [_weighted(each.visits, values) / (steps if kind == "mean" else 1) for each in tallies]
 

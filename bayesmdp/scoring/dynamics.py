@@ -1,6 +1,8 @@
-"""The transitions of all draws on one shared pattern, as scoring and simulation read them."""
+"""The transitions of all draws and stages on one shared pattern, as scoring and simulation read them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,37 +10,43 @@ import scipy.sparse as sp
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.policies.fingerprints import fingerprints
 from bayesmdp.problems import Ensemble, Problem
+from bayesmdp.problems.expansions import Expansion
 
 _PER_DRAW = ("chance", "reward", "expected_reward", "observation", "observation_reward", "initial")
 
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    """Arrays with a first axis of draws; a single problem is one draw.
+    """Arrays with a first axis of draws; a single problem is one draw. Their stages lie end to end.
 
-    An entry is a triple (s, a, s') that some draw allows. Those of `pair = s * A + a` run from
+    An entry is a triple (s, a, s') that some draw and stage allows. Those of `pair = s * A + a` run from
     `first_entry[pair]` to `first_entry[pair + 1]`.
     An MDP has one observation, which says nothing, until `seeing_states`.
 
     Attributes:
+        expansion: The problem as it was given, and as these arrays have it: with no durations.
+        draws: The number that each draw has there.
         first_entry: `[pair + 1]`.
         pair: `[entry]`.
         next_state: `[entry]`.
+        first_chance: `[stage]`, where its entries start in `chance`. Stages that move alike share them.
         chance: `[draw, entry]`.
-        reward: `[draw, pair]` or `[draw, entry]`, whichever the problem needs.
-        reward_column: `[entry]`, the column of `reward` that the entry pays.
-        view: `[a]`, the action's row in the next two. Actions share one row if they all observe alike.
+        reward: `[draw, stage and pair]` or `[draw, stage and entry]`, whichever the problem needs.
+        reward_column: `[entry]`, the column of a stage's `reward` that the entry pays.
+        view: `[stage, a]`, the action's row in the next two. Actions share one row if they all observe alike.
         observation: `[draw, view, s', o]`.
         observation_reward: `[draw, view, o]`.
         initial: `[draw, s]`.
-        expected_reward: `[draw, pair]`.
-        measures: `[draw, pair]`, `[draw, s]` or `[draw, a]` by name, as each measure's kind has it.
+        expected_reward: `[draw, stage and pair]`.
+        measures: `[draw, stage and pair]`, `[draw, s]` or `[draw, a]` by name, as each measure's kind has it.
     """
 
-    problem: Problem | Ensemble
+    expansion: Expansion
+    draws: Ints
     first_entry: Ints
     pair: Ints
     next_state: Ints
+    first_chance: Ints
     chance: Floats
     reward: Floats
     reward_column: Ints
@@ -50,49 +58,82 @@ class Dynamics:
     measures: dict[str, Floats]
 
     @classmethod
-    def of(cls, problem: Problem | Ensemble) -> Dynamics:
-        n_states, n_actions = problem.n_states, problem.n_actions
-        initial = problem.initial.reshape(-1, n_states).copy()
-        n_draws, n_pairs = len(initial), n_states * n_actions
-        if problem.is_sparse:
-            triples = np.unique(_positions(problem.transition) % (n_pairs * n_states))
-        else:
-            triples = np.flatnonzero(problem.transition.reshape(n_draws, -1).max(axis=0))
-        pair, next_state = np.divmod(triples, n_states)
-        if not sp.issparse(problem.reward) and problem.reward.ndim == problem.initial.ndim + 1:
-            reward, reward_column = problem.reward.reshape(n_draws, -1).copy(), pair
-        else:
-            reward, reward_column = _at(problem.reward, triples, n_draws), np.arange(len(pair))
-        seen, paid = _views(problem, n_draws)
+    def of(cls, given: Problem | Ensemble | Expansion) -> Dynamics:
+        """A problem is followed in steps of one unit of time."""
+        expansion = given if isinstance(given, Expansion) else Expansion.in_steps(given)
+        problem, stages = expansion.problem, expansion.problem.stages
+        initial = problem.initial.reshape(-1, problem.n_states).copy()
+        n_draws, n_pairs = len(initial), problem.n_states * problem.n_actions
+        movers, mover = _distinct(stages, lambda stage: id(stage.transition))
+        triples = np.unique(np.concatenate([_triples(stage.transition, n_draws) for stage in movers]))
+        pair, next_state = np.divmod(triples, problem.n_states)
+        by_pair = all(not sp.issparse(s.reward) and s.reward.ndim == s.initial.ndim + 1 for s in stages)
+        showers, shower = _distinct(
+            stages, lambda stage: (id(stage.observation), id(stage.observation_reward))
+        )
+        seen, paid = zip(*(_views(stage, n_draws) for stage in showers), strict=True)
+        counts = np.array([part.shape[1] for part in seen])
+
+        def by_stage(table: Callable[[Any], Floats], among: Any = stages) -> Floats:
+            return np.hstack([table(stage).reshape(n_draws, -1) for stage in among])
+
+        def measured(name: str, kind: str) -> Floats:
+            return by_stage(
+                lambda stage: stage.measures[name].values, stages[: 1 if kind in ("ever", "change") else None]
+            )
+
         return cls(
-            problem,
+            expansion,
+            np.arange(n_draws),
             first_entry=np.searchsorted(pair, np.arange(n_pairs + 1)),
             pair=pair,
             next_state=next_state,
-            chance=_at(problem.transition, triples, n_draws),
-            reward=reward,
-            reward_column=reward_column,
-            view=np.arange(n_actions) % seen.shape[1],
-            observation=seen,
-            observation_reward=paid,
+            first_chance=mover * len(triples),
+            chance=by_stage(lambda stage: _at(stage.transition, triples, n_draws), movers),
+            reward=by_stage(
+                lambda stage: stage.reward if by_pair else _entry_rewards(stage, triples, n_draws)
+            ),
+            reward_column=pair if by_pair else np.arange(len(pair)),
+            view=(counts.cumsum() - counts)[shower, None]
+            + np.arange(problem.n_actions) % counts[shower, None],
+            observation=np.concatenate(seen, axis=1),
+            observation_reward=np.concatenate(paid, axis=1),
             initial=initial,
-            expected_reward=problem.expected_reward.reshape(n_draws, -1),
-            measures={
-                name: measure.values.reshape(n_draws, -1) for name, measure in problem.measures.items()
-            },
+            expected_reward=by_stage(lambda stage: stage.expected_reward),
+            measures={name: measured(name, measure.kind) for name, measure in problem.measures.items()},
         )
+
+    @property
+    def problem(self) -> Any:
+        return self.expansion.problem
+
+    @property
+    def n_stages(self) -> int:
+        return len(self.view)
+
+    @property
+    def weights(self) -> Floats:
+        """`[draw]`, which sum to 1."""
+        weights = self.problem.weights[self.draws] + 1e-300
+        return weights / weights.sum()
+
+    def spread(self, trips: int) -> Ints:
+        """The draw of each of `trips`, in proportion to the weights."""
+        if not np.ptp(weights := self.weights):
+            return evenly_spread(len(self), trips)
+        return np.searchsorted(weights.cumsum()[:-1], (np.arange(trips) + 0.5) / trips)
 
     def seeing_states(self) -> Dynamics:
         """An MDP's dynamics as a controller meets them: each step's observation is the next state."""
         shape = (len(self), 1, self.problem.n_states)
         observation = np.broadcast_to(np.eye(shape[2]), (*shape, shape[2]))
-        return replace(self, observation=observation, observation_reward=np.zeros(shape))
+        return replace(self, observation=observation, observation_reward=np.zeros(shape), view=0 * self.view)
 
     def take(self, draws: Ints | slice) -> Dynamics:
         """Some of the draws."""
         return replace(
             self,
-            **{name: getattr(self, name)[draws] for name in _PER_DRAW},
+            **{name: getattr(self, name)[draws] for name in ("draws", *_PER_DRAW)},
             measures={name: values[draws] for name, values in self.measures.items()},
         )
 
@@ -112,26 +153,43 @@ class Dynamics:
 
     @property
     def states_seen(self) -> bool:
-        return self.problem.observation is None
+        return self.problem.observations is None
 
-    def mean_by_pair(self, values: Floats) -> Floats:
-        """`[draw, pair]`: the mean of `values[draw, entry]` over the next state."""
-        means, used = np.zeros((len(values), len(self.first_entry) - 1)), np.diff(self.first_entry) > 0
-        means[:, used] = np.add.reduceat(self.chance * values, self.first_entry[:-1][used], axis=1)
-        return means
+    def mean_over_next_state(self, values: Floats) -> Floats:
+        """`[draw, stage and pair]`: the mean of `values[draw, s']`."""
+        terms = self.chance.reshape(len(self), -1, len(self.pair)) * values[:, None, self.next_state]
+        means, used = np.zeros((*terms.shape[:2], len(self.first_entry) - 1)), np.diff(self.first_entry) > 0
+        means[..., used] = np.add.reduceat(terms, self.first_entry[:-1][used], axis=2)
+        return means[:, self.first_chance // len(self.pair)].reshape(len(self), -1)
 
-    def squared_reward(self) -> Floats:
-        """`[draw, pair]`: the mean square of a step's reward, with what its observation pays."""
-        paid = self.observation_reward
-        if self.reward_column is self.pair and not paid.any():
-            return self.reward**2
-        reward = self.reward[:, self.reward_column]
-        view = self.view[self.pair % self.problem.n_actions]
-        mean, mean_square = (
-            np.einsum("dato,dao->dat", self.observation, table)[:, view, self.next_state]
-            for table in (paid, paid**2)
-        )
-        return self.mean_by_pair(reward * (reward + 2 * mean) + mean_square)
+    def mean_square_reward(self) -> Floats:
+        """`[draw, stage and pair]`."""
+        n_pairs = len(self.first_entry) - 1
+        return np.hstack([s.mean_square_reward.reshape(-1, n_pairs)[self.draws] for s in self.problem.stages])
+
+
+def evenly_spread(n_draws: int, trips: int) -> Ints:
+    """The draw of each trip."""
+    return (2 * np.arange(trips) + 1) * n_draws // (2 * trips)
+
+
+def _distinct(stages: tuple[Any, ...], key: Callable[[Any], object]) -> tuple[list[Any], Ints]:
+    """The first stage with each key, and for each stage the position of its own among those."""
+    firsts: dict[object, tuple[int, Any]] = {}
+    places = [firsts.setdefault(key(stage), (len(firsts), stage))[0] for stage in stages]
+    return [stage for _, stage in firsts.values()], np.array(places)
+
+
+def _triples(transition: Any, n_draws: int) -> Ints:
+    if sp.issparse(transition):
+        return _positions(transition) % (transition.shape[0] * transition.shape[1] // n_draws)
+    return np.flatnonzero(transition.reshape(n_draws, -1).max(axis=0))
+
+
+def _entry_rewards(stage: Any, triples: Ints, n_draws: int) -> Floats:
+    if not sp.issparse(stage.reward) and stage.reward.ndim == stage.initial.ndim + 1:
+        return stage.reward.reshape(n_draws, -1)[:, triples // stage.n_states]
+    return _at(stage.reward, triples, n_draws)
 
 
 def _views(problem: Problem | Ensemble, n_draws: int) -> tuple[Floats, Floats]:
@@ -142,7 +200,7 @@ def _views(problem: Problem | Ensemble, n_draws: int) -> tuple[Floats, Floats]:
     given = 0.0 if problem.observation_reward is None else problem.observation_reward
     paid = np.broadcast_to(given, seen[:, :, 0].shape)
     count = 1 if (paid == paid[:, :1]).all() and (seen == seen[:, :1]).all() else problem.n_actions
-    return seen[:, :count].copy(), paid[:, :count].copy()
+    return seen[:, :count], paid[:, :count]
 
 
 def _positions(table: sp.csr_array) -> Ints:

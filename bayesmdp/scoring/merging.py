@@ -27,7 +27,7 @@ def merged_controller(
     targets: list[Ints] = []
     while True:
         step, known = len(actions), len(nodes)
-        chosen = policy.choose(beliefs, horizon - step if horizon and policy.timed else None)
+        chosen = policy.choose_at(beliefs, step, horizon)
         cells = np.rint(np.log(np.maximum(beliefs, _LEAST_RESOLVED)) / cell).astype(int)
         keys = fingerprints(np.column_stack([cells, chosen, np.full(len(chosen), step * policy.timed)]))
         targets.append(np.array([nodes.setdefault(key, len(nodes)) for key in keys.tolist()]))
@@ -38,7 +38,7 @@ def merged_controller(
             return None
         if not len(fresh) or step + 1 == horizon:
             break
-        beliefs = update.branches(beliefs[fresh], chosen[fresh])
+        beliefs = update.branches(beliefs[fresh], chosen[fresh], step)
     # Nodes that are first met in the last step are never left.
     targets.append(np.arange(known, len(nodes)).repeat(n_observations))
     successor = np.concatenate(targets[1:]).reshape(-1, n_observations)

@@ -30,8 +30,11 @@ class LaneTables(NamedTuple):
         tables = cls(to_lanes(dynamics.initial), move, to_lanes(see), move, move)
         if not paid:
             return tables
+        entries = dynamics.first_chance[:, None] + np.arange(len(dynamics.pair))
+        stages = np.arange(dynamics.n_stages)[:, None] * (dynamics.reward.shape[1] // dynamics.n_stages)
+        each_stage = move if dynamics.n_stages == 1 else move[:, entries.ravel()]
         return tables._replace(
-            paid_move=scaled(move, dynamics.reward, dynamics.reward_column),
+            paid_move=scaled(each_stage, dynamics.reward, (stages + dynamics.reward_column).ravel()),
             paid_see=to_lanes(see * dynamics.observation_reward[..., None]),
         )
 
@@ -43,8 +46,27 @@ def scaled(table: Floats, factors: Floats, column: Ints) -> Floats:
     return product
 
 
+class _Pattern(NamedTuple):
+    """The parts of `Dynamics` that all draws share."""
+
+    first_entry: Ints
+    next_state: Ints
+    first_chance: Ints
+    view: Ints
+    n_states: int
+    n_observations: int
+
+
+class _Asked(NamedTuple):
+    discount: float
+    steps: int
+    last_weight: float
+    spread: bool
+    sights_pay: bool
+
+
 class Tallies(NamedTuple):
-    """Sums over the steps t, as `[draw, pair]`, of the chance of each state and action times a weight."""
+    """Sums over the steps t, as `[draw, stage and pair]`, of the chance of each state and action times a weight."""
 
     discounted: Floats  # discount**t
     visits: Floats  # 1
@@ -64,14 +86,17 @@ def tally(
 ) -> Tallies:
     """Run `steps` steps on the draws in `tables`. `twice_discounted` and `earned` are filled only for `spread`."""
     problem = dynamics.problem
-    n_blocks, n_pairs = len(tables.initial), problem.n_states * problem.n_actions
+    n_blocks, n_pairs = len(tables.initial), dynamics.expected_reward.shape[1]
     totals = lane_zeros(n_blocks, 4 * n_pairs + counts_switches * _PARTS * problem.n_actions**2)
     ones = lane_zeros(1)
     ones += 1
     room = lane_zeros(2, 2 * reach.width), lane_zeros(2 * problem.n_states), ones
-    shape = dynamics.first_entry, dynamics.next_state, dynamics.view, *dynamics.observation.shape[2:]
-    moments = spread, spread and bool(dynamics.observation_reward.any())
-    _carry_forward(*reach, *tables, *shape, problem.discount, steps, last_weight, *moments, *room, totals)
+    entries = dynamics.first_entry, dynamics.next_state, dynamics.first_chance
+    pattern = _Pattern(*entries, dynamics.view, *dynamics.observation.shape[2:])
+    asked = _Asked(
+        problem.discount, steps, last_weight, spread, spread and bool(dynamics.observation_reward.any())
+    )
+    _carry_forward(reach, tables, pattern, asked, *room, totals)
     *sums, switches = np.split(from_lanes(totals, len(dynamics)), n_pairs * np.arange(1, 5), axis=1)
     return Tallies._make([*sums, switches.reshape(len(dynamics), -1, _PARTS).sum(axis=2)])
 
@@ -84,19 +109,25 @@ def _listed(first: Ints, item: int) -> range:
 
 @bare_kernel
 def _carry_forward(
-    action: Ints, first_slot: Ints, slot_state: Ints, slot_chance: Floats,
-    first_landing: Ints, landing_state: Ints,
-    first_edge: Ints, edge_observation: Ints, edge_target: Ints, active: Ints,
-    initials: Floats, moves: Floats, sees: Floats, paid_moves: Floats, paid_sees: Floats,
-    first_entry: Ints, next_state: Ints, view: Ints, n_states: int, n_observations: int,
-    discount: float, steps: int, last_weight: float, spread: bool, sights_pay: bool,
-    buffers: Floats, landed: Floats, ones: Floats, all_totals: Floats,
-) -> None:  # fmt: skip
+    reach: Reach,
+    tables: LaneTables,
+    pattern: _Pattern,
+    asked: _Asked,
+    buffers: Floats,
+    landed: Floats,
+    ones: Floats,
+    all_totals: Floats,
+) -> None:
     """A buffer holds each active slot's chance, and `width` rows on, that chance times the return so far.
 
     `landed` holds the same two for one node's landings. Both are left all zero for the next block.
     """
-    width, n_actions, n_pairs = buffers.shape[1] // 2, len(view), n_states * len(view)
+    action, first_slot, slot_state, slot_chance, first_landing, landing_state = reach[:6]
+    first_edge, edge_observation, edge_target, active = reach[6:]
+    initials, moves, sees, paid_moves, paid_sees = tables
+    first_entry, next_state, first_chance, view, n_states, n_observations = pattern
+    discount, steps, last_weight, spread, sights_pay = asked
+    width, n_actions, n_pairs = buffers.shape[1] // 2, view.shape[1], n_states * view.size
     counts_switches = all_totals.shape[1] > 4 * n_pairs
     for block in range(len(all_totals)):
         move, see, paid_move, paid_see = moves[block], sees[block], paid_moves[block], paid_sees[block]
@@ -105,26 +136,32 @@ def _carry_forward(
             add_product(buffers[0], start, initials[block], slot_state[start], ones, 0, slot_chance[start])
         for step in range(steps):
             now, then = buffers[step % 2], buffers[1 - step % 2]
-            stage, goes_on = min(step, len(active) - 1), step < steps - 1
+            layer, stage, goes_on = min(step, len(active) - 1), step % len(view), step < steps - 1
+            chances, payments = np.uint64(first_chance[stage]), np.uint64(stage * len(next_state))
             weight *= 1.0 if goes_on else last_weight
-            offset = first_slot[active[stage, 0]]
+            offset = first_slot[active[layer, 0]]
             next_offset = first_slot[active[min(step + 1, len(active) - 1), 0]]
-            for node in range(active[stage, 0], active[stage, 1]):
+            for node in range(active[layer, 0], active[layer, 1]):
                 act = action[node]
                 for slot in _listed(first_slot, node):
                     held, pair = np.int64(slot) - offset, slot_state[slot] * n_actions + act
-                    add_product(totals, pair, now, held, ones, 0, weight)
+                    row = stage * n_states * n_actions + pair
+                    add_product(totals, row, now, held, ones, 0, weight)
                     if spread:
-                        add_product(totals, 2 * n_pairs + pair, now, held, ones, 0, weight * weight)
-                        add_product(totals, 3 * n_pairs + pair, now, width + held, ones, 0, weight)
-                    add_product(totals, n_pairs + pair, now, held, ones, 0, 1.0)
+                        add_product(totals, 2 * n_pairs + row, now, held, ones, 0, weight * weight)
+                        add_product(totals, 3 * n_pairs + row, now, width + held, ones, 0, weight)
+                    add_product(totals, n_pairs + row, now, held, ones, 0, 1.0)
                     if goes_on:
                         for entry in _listed(first_entry, pair):
                             state = next_state[entry]
-                            add_product(landed, state, now, held, move, entry, 1.0)
+                            add_product(landed, state, now, held, move, chances + entry, 1.0)
                             if spread:
-                                add_product(landed, n_states + state, now, width + held, move, entry, 1.0)
-                                add_product(landed, n_states + state, now, held, paid_move, entry, weight)
+                                add_product(
+                                    landed, n_states + state, now, width + held, move, chances + entry, 1.0
+                                )
+                                add_product(
+                                    landed, n_states + state, now, held, paid_move, payments + entry, weight
+                                )
                     clear_row(now, held)
                     if spread:
                         clear_row(now, width + held)
@@ -132,7 +169,7 @@ def _carry_forward(
                     continue
                 for edge in _listed(first_edge, node):
                     target = edge_target[edge]
-                    seen = (view[act] * n_observations + edge_observation[edge]) * n_states
+                    seen = (view[stage, act] * n_observations + edge_observation[edge]) * n_states
                     switch = 4 * n_pairs + (act * n_actions + action[target]) * _PARTS
                     for slot in _listed(first_slot, target):
                         held, state = np.int64(slot) - next_offset, slot_state[slot]

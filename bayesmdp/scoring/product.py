@@ -30,7 +30,7 @@ def chain_returns(reach: Reach, dynamics: Dynamics, criterion: str | None) -> tu
     possible = np.isin(keys, landing_keys)
     edge, target, owner = edge[possible], target[possible], owner[possible]
     seen_from = np.searchsorted(landing_keys, keys[possible])
-    sighting = dynamics.view[reach.action[owner]], reach.slot_state[target], reach.edge_observation[edge]
+    sighting = dynamics.view[0, reach.action[owner]], reach.slot_state[target], reach.edge_observation[edge]
     first_chance = reach.slot_chance * (node < reach.active[0, 1])
 
     returns, error = np.zeros(len(dynamics)), 0.0
@@ -41,7 +41,7 @@ def chain_returns(reach: Reach, dynamics: Dynamics, criterion: str | None) -> tu
         reward, initial = dynamics.expected_reward[draw, pair, None], dynamics.initial[draw, reach.slot_state]
         chain = MDP(step, reward, dynamics.problem.discount, initial * first_chance)
         try:
-            value = table_value(np.zeros(n_slots, int), chain, criterion=criterion)
+            value = table_value(np.zeros(n_slots, int), chain, criterion=criterion, dead_ends=False)
         except InputError as reason:
             raise InputError(
                 'This policy\'s return has no finite value. Give a horizon, a lower discount or criterion="average".'

@@ -7,15 +7,14 @@ import numpy as np
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.policy import check_available
 from bayesmdp.policies.rules import RandomPolicy
-from bayesmdp.policies.table import TablePolicy
+from bayesmdp.policies.table import TablePolicy, check_available
 from bayesmdp.scoring.dynamics import Dynamics
 
 type Finite = Controller | RandomPolicy | TablePolicy
 
 
-class Graph(NamedTuple):
+class ChanceGraph(NamedTuple):
     """A controller whose next node may also depend on chance and, in an MDP, on the state.
 
     An observation leads to several nodes, its sides, and each is entered with its own `chance` in the state.
@@ -27,24 +26,31 @@ class Graph(NamedTuple):
     chance: Floats  # [node, s], or [1, s] for all nodes
 
     @classmethod
-    def of(cls, policy: Finite, dynamics: Dynamics) -> Graph:
-        n_actions, n_states, n_observations = len(dynamics.view), *dynamics.observation.shape[2:]
+    def of(cls, policy: Finite, dynamics: Dynamics) -> ChanceGraph:
+        world, (n_states, n_observations) = dynamics.expansion, dynamics.observation.shape[2:]
+        n_actions = world.problem.n_actions
         if isinstance(policy, Controller):
-            successor = policy.successor[:, :, None].copy()
+            own, successor = np.arange(len(policy.action))[:, None], policy.successor
+            # Where the agent has no say, its controller stays in its node.
             if dynamics.states_seen:
-                return cls._reading_first_state(policy.action, successor, policy.successor[policy.start])
+                successor = np.where(world.ready, successor[:, world.origin], own)
+                return cls._reading_first_state(policy.action, successor[:, :, None], successor[policy.start])
+            successor = np.hstack([successor, own])[:, :n_observations, None].copy()
             return cls(policy.action.copy(), successor, np.array([policy.start]), np.ones((1, n_states)))
-        table = policy.chances(dynamics.problem) if isinstance(policy, RandomPolicy) else policy.probabilities
+        if isinstance(policy, RandomPolicy):
+            by_step, repeats = np.array([policy.chances(stage) for stage in world.problem.stages]), True
+        else:
+            by_step = policy.probabilities.reshape(-1, len(policy.states), n_actions)[:, world.origin]
+            repeats = policy.repeats
         # A node for each action and, where the table changes with the step, each step.
-        by_step = table.reshape(-1, n_states, n_actions)
         nodes = np.arange(len(by_step) * n_actions).reshape(-1, n_actions)
-        following = np.vstack([nodes[1:], nodes[-1]]).repeat(n_actions, axis=0)
+        following = np.vstack([nodes[1:], nodes[0 if repeats else -1]]).repeat(n_actions, axis=0)
         successor = following[:, None].repeat(n_observations, axis=1)
         chance = by_step.transpose(0, 2, 1).reshape(-1, n_states).copy()
         return cls(nodes.ravel() % n_actions, successor, nodes[0], chance)
 
     @classmethod
-    def _reading_first_state(cls, action: Ints, successor: Ints, first_nodes: Ints) -> Graph:
+    def _reading_first_state(cls, action: Ints, successor: Ints, first_nodes: Ints) -> ChanceGraph:
         """Each state starts in a copy of its first node, which only that state can enter."""
         nodes, count = np.append(np.arange(len(action)), first_nodes), len(first_nodes)
         chance = np.vstack([np.ones((len(action), count)), np.eye(count)])
@@ -69,14 +75,15 @@ class Reach(NamedTuple):
     active: Ints  # [step, 2]: the range of nodes that can hold a trip. The last row goes on for ever.
 
     @classmethod
-    def of(cls, graph: Graph, dynamics: Dynamics, steps: int) -> Reach:
+    def of(cls, graph: ChanceGraph, dynamics: Dynamics, steps: int) -> Reach:
         chance = np.broadcast_to(graph.chance, (len(graph.action), dynamics.problem.n_states))
         slots, landings = np.zeros((2, *chance.shape), bool)
         slots[graph.start] = dynamics.initial.any(axis=0) & (chance[graph.start] > 0)
         edges, depth = np.zeros(graph.successor.shape, bool), np.full(len(slots), steps)
         queue, starts = np.empty(slots.size, int), np.flatnonzero(slots)
         queue[: len(starts)] = starts
-        possible = dynamics.first_entry, dynamics.next_state, dynamics.observation.any(axis=0)[dynamics.view]
+        can_see = dynamics.observation.any(axis=0)[np.unique(dynamics.view, axis=0)].any(axis=0)
+        possible = dynamics.first_entry, dynamics.next_state, can_see
         marks = slots, landings, edges, depth
         _search(graph.action, graph.successor, graph.chance, *possible, steps, queue, len(starts), *marks)
 
@@ -84,7 +91,8 @@ class Reach(NamedTuple):
         order = np.lexsort((graph.action, depth))
         renumbered, nodes = np.argsort(order), order[: np.count_nonzero(depth < steps)]
         first_slot, slot_state = _lists(slots[nodes])
-        check_available(dynamics.problem, slot_state, graph.action[nodes].repeat(np.diff(first_slot)))
+        if not dynamics.problem.has_stages:  # Otherwise only the tallies tell what is done when.
+            check_available(dynamics.problem, slot_state, graph.action[nodes].repeat(np.diff(first_slot)))
         first_edge, edge_place = _lists(edges[nodes].reshape(len(nodes), -1))
         edge_target = renumbered[graph.successor[nodes][edges[nodes]]]
         return cls(
@@ -125,7 +133,7 @@ def _active_ranges(first_edge: Ints, edge_target: Ints, n_starts: int, steps: in
     seen = set(ranges)
     while len(ranges) < steps:
         targets = edge_target[first_edge[ranges[-1][0]] : first_edge[ranges[-1][1]]]
-        following = int(targets.min()), int(targets.max()) + 1
+        following = (int(targets.min()), int(targets.max()) + 1) if len(targets) else ranges[-1]
         if following in seen:
             ranges.append((0, len(first_edge) - 1))
             break

@@ -13,14 +13,13 @@ from bayesmdp.core.parallel import in_threads
 from bayesmdp.evaluation.outcomes import trip_outcomes
 from bayesmdp.evaluation.scores import checked_question
 from bayesmdp.evaluation.simulate import simulate
-from bayesmdp.evaluation.trips import evenly_spread
 from bayesmdp.policies.binding import default_model
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import Policy
 from bayesmdp.policies.rules import ModelRule
 from bayesmdp.problems import POMDP, Ensemble, Problem
 from bayesmdp.scoring.controllers import Question, reach_of, score_reaches
-from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.dynamics import Dynamics, evenly_spread
 from bayesmdp.scoring.merging import merged_controller
 
 # Beliefs this close count as equal, so that rounding decides nothing.
@@ -99,7 +98,7 @@ def best_threshold(
     """
     never = Threshold(0).bind(default_model(lake))
     assert isinstance(never, Threshold)
-    question = checked_question([never], horizon, criterion).returns_only()
+    question = checked_question([never], lake, horizon, criterion).returns_only()
     model, dynamics, (low, high) = never.model, Dynamics.of(lake), _log_odds_met(never)
     if high - low < _FLAT:
         return never

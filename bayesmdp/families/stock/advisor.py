@@ -17,7 +17,7 @@ from bayesmdp.families.stock.series import Series
 from bayesmdp.families.stock.status import common_grid, fitted_stocks, stock_of
 from bayesmdp.modelling.advisor import Advice, Advisor
 from bayesmdp.modelling.fit import Fit
-from bayesmdp.policies.actors import Agent
+from bayesmdp.policies.agent import Agent
 from bayesmdp.policies.policy import BeliefPolicy, Policy
 from bayesmdp.policies.rules import BeliefRule
 

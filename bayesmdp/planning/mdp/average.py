@@ -7,7 +7,7 @@ import numpy as np
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.planning.mdp.choices import Choices
 from bayesmdp.planning.mdp.run import Run
-from bayesmdp.planning.mdp.total import Evaluation, most_gained
+from bayesmdp.planning.mdp.total import Valued, most_gained
 from bayesmdp.scoring.table.linear import SingularError
 
 
@@ -17,7 +17,7 @@ class Average:
     def __init__(self, choices: Choices, rounding: float, tol: float) -> None:
         self._choices, self._rounding, self._tol = choices, rounding, tol
 
-    def policy_iteration(self, guess: Floats | None) -> Iterator[Evaluation]:
+    def policy_iteration(self, guess: Floats | None) -> Iterator[Valued]:
         """Ever better policies: by the gain that they lead to, and then by bias. The first is greedy for `guess`."""
         choices, seen = self._choices, set()
         policy = choices.first(
@@ -31,11 +31,11 @@ class Average:
             if noise > 1e-3 * np.abs(chain.reward).max():
                 raise SingularError
             slack = 4 * noise + min(1000 * noise, self._tol / 4)
-            found = Evaluation(policy, gain, bias, chain.gain_error(gain, bias, self._rounding), slack)
+            found = Valued(policy, gain, bias, chain.gain_error(gain, bias, self._rounding), slack)
             yield found
             policy = choices.improved(policy, *self._best(found))
 
-    def shortfall(self, found: Evaluation, run: Run) -> float:
+    def shortfall(self, found: Valued, run: Run) -> float:
         """A bound on how much more than `found.value` any policy earns.
 
         In the long run only repeatable choices count. Within a group of them, no policy beats the best that
@@ -57,13 +57,13 @@ class Average:
             )
         return float(within + (level - gain + between).max())
 
-    def first_best(self, found: Evaluation) -> Ints:
+    def first_best(self, found: Valued) -> Ints:
         return self._choices.first(self._best(found)[0])
 
-    def start_of_sweeps(self, best: Evaluation, from_below: bool) -> Floats:
+    def start_of_sweeps(self, best: Valued, from_below: bool) -> Floats:
         return np.zeros(self._choices.n_states)
 
-    def _best(self, found: Evaluation) -> tuple[Bools, Floats]:
+    def _best(self, found: Valued) -> tuple[Bools, Floats]:
         """`[choice]` each: whether it is among the best, and its reward plus the bias that it leads to."""
         choices = self._choices
         gain_slack = min(2 * found.error, found.slack) + 4 * self._rounding * np.abs(found.value).max()

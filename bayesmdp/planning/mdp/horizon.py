@@ -11,18 +11,19 @@ from bayesmdp.native.kernels import kernel
 from bayesmdp.planning.mdp.bellman import first_best, move, sweep
 from bayesmdp.planning.mdp.run import Answer, Run
 from bayesmdp.problems.rows import Rows
+from bayesmdp.problems.tables import Tables
 from bayesmdp.scoring.table.criteria import OVERFLOW, step_rounding, thread_grain
 
 MOST_DECISIONS = 5 * 10**8
 _ENTRIES_BETWEEN_CLOCK_CHECKS = 2 * 10**8
 
 
-def solve_horizon(rows: Rows, discount: float, horizon: int, final: Floats, run: Run) -> Answer:
+def solve_horizon(problem: Tables, horizon: int, final: Floats, run: Run) -> Answer:
     """From `final[draw, s]`, the values `[draw, s]` at the first step and the actions `[draw, t, s]`.
 
-    If time runs out, the earliest step that was solved stands in for those before it.
+    If time runs out, the earliest step that was solved stands in for those before it, unless they have stages.
     """
-    n_draws, n_states = final.shape
+    (n_draws, n_states), rows, discount = final.shape, problem.at(0).rows, problem.discount
     if (decisions := final.size * horizon) > MOST_DECISIONS:
         raise InputError(
             f"This plan has {decisions:,} decisions, one for each step and state, and the most is "
@@ -31,8 +32,9 @@ def solve_horizon(rows: Rows, discount: float, horizon: int, final: Floats, run:
     value, later = final, np.zeros_like(final)
     actions = np.zeros((n_draws, horizon, n_states), np.intp)
     rounding, size, left = step_rounding(rows), 0.0, horizon
-    while left and not (left < horizon and run.is_late):
-        steps = min(left, 8 + _ENTRIES_BETWEEN_CLOCK_CHECKS // len(rows.chances))
+    while left and not (left < horizon and run.is_late and not problem.has_stages):
+        rows = problem.at(left - 1).rows
+        steps = 1 if problem.has_stages else min(left, 8 + _ENTRIES_BETWEEN_CLOCK_CHECKS // len(rows.chances))
         arguments = rows, discount, rounding, left, steps, value, later, actions
         grain = thread_grain(rows, n_draws, steps)
         size = max(size, *in_threads(lambda *draws: _induct(*arguments, *draws), n_draws, grain=grain))  # noqa: B023

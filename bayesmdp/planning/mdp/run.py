@@ -23,12 +23,16 @@ class Answer(NamedTuple):
 
 @dataclass
 class Run:
-    """One solve: its tolerance and limits, and a line of history for each iteration."""
+    """One solve: its tolerance and limits, and a line of history for each iteration.
+
+    The solver aims for `tol`, and has converged within `promised`.
+    """
 
     tol: float
     max_iterations: int
     seconds: float = math.inf
     keeps_iterates: bool = False
+    promised: float = 0.0
     start: float = field(default_factory=time.perf_counter)
     iterations: int = 0
     history: list[tuple[float, float, int]] = field(default_factory=list)
@@ -53,4 +57,4 @@ class Run:
         return Run(self.tol if tol is None else tol, max_iterations, self.seconds, start=self.start)
 
     def begun_again(self) -> Run:
-        return Run(self.tol, self.max_iterations, self.seconds)
+        return Run(self.tol, self.max_iterations, self.seconds, promised=self.promised)

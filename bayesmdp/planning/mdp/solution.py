@@ -26,14 +26,14 @@ class _Optimum(TableValue):
     @property
     def converged(self) -> bool:
         """Whether `error` is within the tolerance that was asked for."""
-        return self.error <= self.run.tol
+        return self.error <= self.run.promised
 
     @property
     def iterations(self) -> int:
         return self.run.iterations
 
     def _headline(self) -> str:
-        short = "" if self.converged else f" This stopped short of tol={self.run.tol:g}."
+        short = "" if self.converged else f" This stopped short of tol={self.run.promised:g}."
         return f"The best expected {self._subject()}, to within {self.error:.2g}.{short}"
 
 
@@ -73,11 +73,11 @@ class MDPSolution(_Optimum):
         return super().table.assign(action=list(self.policy.to_dict().values()))
 
     def _blocks(self) -> Sequence[Block]:
-        actions = self.policy.table[0] if self.horizon else self.policy.table
+        actions = self.policy.at(0).table
         lines = {
             str(state): f"{show(float(value)):>9}  action {self.problem.actions[action]}"
             for state, value, action in zip(
-                self.problem.states[:_STATES_SHOWN], self.value, actions, strict=False
+                self.problem.states[:_STATES_SHOWN], self.first_values, actions, strict=False
             )
         }
         hidden = len(actions) - len(lines)
@@ -101,8 +101,8 @@ class MDPSolutions(_Optimum):
     @property
     def action_shares(self) -> Floats:
         """`[s, a]`: the share of draws in which the action is the best, at the first step."""
-        first = self.policy[:, 0] if self.horizon else self.policy
-        return (first[..., None] == np.arange(self.problem.n_actions)).mean(axis=0)
+        first = self.policy[:, 0] if self.policy.ndim == 3 else self.policy
+        return np.tensordot(self.problem.weights, first[..., None] == np.arange(self.problem.n_actions), 1)
 
     def _blocks(self) -> Sequence[Block]:
         shares = self.action_shares

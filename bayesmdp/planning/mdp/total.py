@@ -13,7 +13,7 @@ from bayesmdp.scoring.table.chain import ENDLESS_REMEDY
 from bayesmdp.scoring.table.linear import SingularError
 
 
-class Evaluation(NamedTuple):
+class Valued(NamedTuple):
     """A policy with its exact values, their `error`, and the `slack` within which two choices are tied."""
 
     policy: Ints
@@ -38,7 +38,7 @@ class Total:
         if np.isinf(distance).any():
             raise _no_total(f"from {name(int(distance.argmax()))}, no policy ever stops gaining or paying.")
 
-    def policy_iteration(self, guess: Floats | None) -> Iterator[Evaluation]:
+    def policy_iteration(self, guess: Floats | None) -> Iterator[Valued]:
         """Ever better policies. The first is greedy for `guess[s]`, or else heads straight for the end."""
         merged = self._merged
         worth = None if guess is None else merged.reward + merged.moves @ self._by_group(guess)
@@ -50,7 +50,7 @@ class Total:
                 f"a policy can return to {self._named(error.args[0])} forever, and gain on the way."
             ) from None
 
-    def shortfall(self, found: Evaluation, run: Run) -> float:
+    def shortfall(self, found: Valued, run: Run) -> float:
         """A bound on how much more than `found.value` any policy earns."""
         merged, value = self._merged, self._by_group(found.value)
         advantage = merged.reward + merged.moves @ value - value[merged.owner]
@@ -66,13 +66,13 @@ class Total:
             bound = most_gained(merged, advantage, even, noise, run)
         return float(np.minimum(bound, self._ceiling() - value).max())
 
-    def first_best(self, found: Evaluation) -> Ints:
+    def first_best(self, found: Valued) -> Ints:
         """Of tied choices, those that near the end come first: the others may never collect the value."""
         choices = self._choices
         tied = choices.reward + choices.moves @ found.value >= found.value[choices.owner] - found.slack
         return choices.towards(tied | self._free, self._free & (found.value[choices.owner] <= found.slack))
 
-    def start_of_sweeps(self, best: Evaluation, from_below: bool) -> Floats:
+    def start_of_sweeps(self, best: Valued, from_below: bool) -> Floats:
         """Zeros, unless sweeps from there could settle on a gain that is taken just before time runs out."""
         choices = self._choices
         if not from_below and choices.reward.min() < 0 < choices.reward.max():
@@ -98,6 +98,20 @@ class Total:
 
     def _named(self, group: int) -> str:
         return self._name(int((self._group == group).argmax()))
+
+
+def dead_ends(choices: Choices) -> Bools:
+    """`[s]`: the states from which every policy may have to pay for ever, if some trips can avoid them."""
+    everything = np.ones(len(choices.owner), bool)
+    ends, allowed = choices.owner[choices.repeatable(choices.reward == 0)], everything
+    while True:
+        doomed = np.isinf(choices.distance(allowed, ends))
+        if (safe := allowed & (choices.moves @ doomed == 0) & ~doomed[choices.owner]).sum() == allowed.sum():
+            break
+        allowed = safe
+    if not doomed.any() or doomed.all():
+        return doomed & False
+    return doomed & (choices.reward[choices.repeatable(everything) & doomed[choices.owner]] <= 0).all()
 
 
 def most_gained(choices: Choices, advantage: Floats, even: Bools, noise: float, run: Run) -> Floats:
@@ -127,7 +141,7 @@ def _first_policy(merged: Choices, worth: Floats | None) -> Ints:
     return np.where(np.isfinite(merged.distance(greedy, np.array([end]))), greedy, direct)
 
 
-def _policy_iteration(merged: Choices, policy: Ints, rounding: float, tol: float) -> Iterator[Evaluation]:
+def _policy_iteration(merged: Choices, policy: Ints, rounding: float, tol: float) -> Iterator[Valued]:
     seen = set()
     while (key := hash(policy.tobytes())) not in seen:
         seen.add(key)
@@ -138,7 +152,7 @@ def _policy_iteration(merged: Choices, policy: Ints, rounding: float, tol: float
         worth = merged.reward + merged.moves @ value
         noise = np.abs(worth[policy] - value).max() + rounding * np.abs(value).max()
         slack = noise * 4 + min(noise * chain.longest_passage, tol / (8 * chain.longest_passage))
-        yield Evaluation(policy, value, value, noise * chain.longest_passage, slack)
+        yield Valued(policy, value, value, noise * chain.longest_passage, slack)
         policy = merged.improved(policy, merged.near_best(worth, slack), worth)
 
 

@@ -10,17 +10,19 @@ from functools import partial
 
 import numpy as np
 
-from bayesmdp.core.arrays import Floats
+from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.planning.mdp.average import Average
 from bayesmdp.planning.mdp.bellman import Bellman
 from bayesmdp.planning.mdp.choices import Choices
 from bayesmdp.planning.mdp.discounted import solve_discounted
 from bayesmdp.planning.mdp.methods import POLICY_SWEEPS
 from bayesmdp.planning.mdp.run import Answer, Run
-from bayesmdp.planning.mdp.total import Evaluation, Total
+from bayesmdp.planning.mdp.total import Total, Valued, dead_ends
+from bayesmdp.problems import MDP
+from bayesmdp.problems.restating import side_by_side
 from bayesmdp.problems.rows import Rows
 from bayesmdp.problems.tables import Tables
-from bayesmdp.scoring.table.chain import side_by_side, state_in_words, within_precision
+from bayesmdp.scoring.table.chain import state_in_words, within_precision
 from bayesmdp.scoring.table.criteria import Criterion, step_rounding
 from bayesmdp.scoring.table.linear import SingularError
 
@@ -39,6 +41,8 @@ def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, run: 
     )
     owner, action = np.divmod(np.flatnonzero(available), problem.n_actions)
     choices = Choices(moves[available.ravel()], problem.rows.reward[available.ravel()], owner)
+    if criterion == "total" and (doomed := dead_ends(choices)).any():
+        return _avoiding(doomed, problem, choices, action, method, run)
     solver = (
         Total(choices, rounding, run.tol, partial(state_in_words, problem))
         if criterion == "total"
@@ -63,7 +67,28 @@ def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, run: 
         return _follow(iterates, answer, run)
 
 
-def _evaluations(solver: Total | Average, guess: Floats | None, other: Floats | None) -> Iterator[Evaluation]:
+def _avoiding(
+    doomed: Bools, problem: Tables, choices: Choices, action: Ints, method: str, run: Run
+) -> Answer:
+    """Solve the problem in which the `doomed` states end the trip, and nothing that may lead to them is available."""
+    count, n_actions = choices.n_states, problem.n_actions
+    safe = (choices.moves @ doomed == 0) & ~doomed[choices.owner]
+    available, reward = np.zeros((count, n_actions), bool), problem.rows.reward.reshape(count, n_actions)
+    available[choices.owner[safe], action[safe]] = True
+    moves = side_by_side(problem.sparse_transition, count // problem.n_states)
+    answer = solve_undiscounted(
+        MDP(moves, reward, terminal=doomed, available=available), "total", method, run
+    )
+    value = np.where(doomed, -np.inf, answer.value)
+    return Answer(
+        value,
+        value,
+        np.where(doomed, action[choices.first(np.ones_like(safe))], answer.actions),
+        answer.error,
+    )
+
+
+def _evaluations(solver: Total | Average, guess: Floats | None, other: Floats | None) -> Iterator[Valued]:
     """Policy iteration, begun again from `other` if it meets a policy that is too slow to evaluate."""
     try:
         yield from solver.policy_iteration(guess)

@@ -11,14 +11,14 @@ from numba.core import event
 
 from bayesmdp.core.errors import InputError, number, positive, whole_number
 from bayesmdp.core.seeds import Seed, child_seeds
+from bayesmdp.planning.tolerance import reward_span, tolerance
 from bayesmdp.problems import POMDP, Ensemble
 
-type Stop = Literal["tol", "time_limit", "work_limit", "memory_limit", "interrupt", "method"]
+type Stop = Literal["tol", "time_limit", "work_limit", "memory_limit", "interrupt", "method", "rounding"]
 
 SECOND = 1e10
 CALL = 150_000  # What Python spends around one kernel.
 GRAIN = 1_500_000  # The least work that is worth a thread.
-DEFAULT_TOL = 1e-3
 DEFAULT_MEMORY = 2e9
 _REACH_OF_A_TOTAL = 1000
 
@@ -48,13 +48,17 @@ class Clock(event.TimingListener):
 class Budget:
     """What is asked of a solver, and its limits.
 
-    `total` means discount 1 and no horizon, and `reach` is the number of steps that count.
+    `total` means discount 1 and no horizon, and `reach` is the number of steps that count. The solver aims for
+    `tol`, and has converged within `promised`. The rewards range over `span`.
     """
 
     horizon: int | None
     total: bool
     reach: float
     tol: float
+    promised: float
+    span: float
+    is_restricted: bool
     work: float
     memory: float
     seconds: float
@@ -66,6 +70,7 @@ class Budget:
         cls,
         problem: POMDP | Ensemble,
         usual_work: float,
+        usual_tol: float = 1e-3,
         *,
         horizon: int | None = None,
         tol: float | None = None,
@@ -76,7 +81,7 @@ class Budget:
     ) -> Budget:
         """Check a user's options, which `solve_pomdp` describes."""
         discount, memory = problem.discount, positive("memory_limit", memory_limit)
-        if horizon is not None:
+        if (horizon := problem.steps_of(horizon)) is not None:
             horizon = whole_number("horizon", horizon)
             if 200 * horizon * problem.n_states * problem.n_actions > memory:
                 raise InputError(
@@ -89,24 +94,26 @@ class Budget:
                 "or a lower discount."
             )
         total = horizon is None and discount == 1
-        reach = 1 / (1 - discount) if discount < 1 else _REACH_OF_A_TOTAL if total else math.inf
+        shortest = min(
+            1 if stage.duration is None or horizon else stage.duration.min() for stage in problem.stages
+        )
+        reach = 1 / (1 - discount**shortest) if discount < 1 else _REACH_OF_A_TOTAL if total else math.inf
+        promised, aim = tolerance(None if tol is None else number("tol", tol, least=0), usual_tol, problem)
         if effort is not None:
             usual_work *= positive("effort", effort)
         return cls(
             horizon,
             total,
             reach=min(horizon or math.inf, reach),
-            tol=DEFAULT_TOL if tol is None else number("tol", tol, least=0),
+            tol=aim,
+            promised=promised,
+            span=reward_span(problem),
+            is_restricted=problem.is_restricted,
             work=math.inf if effort is None and time_limit is not None else usual_work,
             memory=memory,
             seconds=math.inf if time_limit is None else positive("time_limit", time_limit),
             seed=child_seeds(seed, 1)[0],
         )
-
-    @property
-    def planning_discount(self) -> float:
-        """The discount that stands in for 1 when a total is planned."""
-        return 1 - 1 / self.reach
 
     @property
     def affordable(self) -> float:
@@ -116,6 +123,12 @@ class Budget:
     def met(self, lower: Any, upper: Any) -> Any:
         """Whether bounds, or arrays of them, are within `tol`, or as near as rounding allows."""
         return upper - lower <= self.tol + 1e-13 * self.reach * abs(upper)
+
+    def outcome(self, gap: float, stop: Stop) -> Stop:
+        """Why a solve ended with this gap, if the solver gave the reason `stop`."""
+        if gap <= self.promised + 1e-13 * self.reach**2 * self.span * (not self.promised):
+            return "tol"
+        return "rounding" if stop == "tol" else stop
 
     @property
     def seconds_left(self) -> float:

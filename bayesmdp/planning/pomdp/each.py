@@ -14,8 +14,9 @@ from bayesmdp.planning.pomdp.blocks import block_tables
 from bayesmdp.planning.pomdp.budget import SECOND, Budget, Clock, Stop
 from bayesmdp.planning.pomdp.grid import Grids
 from bayesmdp.planning.pomdp.model import Model, search_model
+from bayesmdp.planning.pomdp.plain_form import PlainForm, is_plain
 from bayesmdp.planning.pomdp.solution import POMDPSolutions
-from bayesmdp.planning.pomdp.solve import plan
+from bayesmdp.planning.pomdp.solve import bounded, plan
 from bayesmdp.problems import POMDP, Ensemble
 
 _WIDEST_GRID = 6
@@ -49,11 +50,11 @@ def bound_each(
 ) -> POMDPSolutions:
     """`upper_only` saves the work on good lower bounds, where that is separate."""
     count, mean = len(ensemble), cast(POMDP, ensemble.mean())
-    model = search_model(mean)[0]
+    model = search_model(mean)[0] if is_plain(ensemble) else None
     share = replace(budget, work=budget.work / count, seconds=budget.seconds_left / count, clock=Clock())
     work: Callable[[Ensemble], tuple[Floats, Floats, Stop]] = partial(_by_search, share)
     size = 1
-    if suits_grid(model, share):
+    if model and suits_grid(model, share):
         beliefs = None if upper_only or model.widest <= 2 else _beliefs_of_mean(mean, budget)
         table_bytes = 64 * model.next_block.size * model.widest**2
         work = partial(_on_grids, share, beliefs)
@@ -64,8 +65,9 @@ def bound_each(
     return POMDPSolutions(
         lower=lower,
         upper=np.maximum(lower, upper),
-        tol=budget.tol,
-        stopped=next((stop for stop in stops if stop != "tol"), "tol"),
+        weights=ensemble.weights,
+        tol=budget.promised,
+        stopped=budget.outcome(np.max(upper - lower), next((stop for stop in stops if stop != "tol"), "tol")),
         horizon=budget.horizon,
     )
 
@@ -98,12 +100,11 @@ def _on_grids(share: Budget, beliefs: Floats | None, ensemble: Ensemble) -> tupl
 
 
 def _by_search(share: Budget, ensemble: Ensemble) -> tuple[Floats, Floats, Stop]:
-    from bayesmdp.planning.pomdp.search import search
-
-    pomdp, budget = cast(POMDP, ensemble[0]), replace(share, clock=Clock())
+    form, budget = PlainForm.of(ensemble[0], share), replace(share, clock=Clock())
     with budget.clock.discounting_compilation():
-        graph, upper, stop = search(pomdp, search_model(pomdp)[0], budget)
-    return np.array([graph.value]), np.array([upper]), _unless_interrupted(stop)
+        graph, upper, stop, _ = bounded(form, budget, grid=not is_plain(ensemble))
+    lower, upper = graph.value + form.offset - form.rounding, upper + form.offset + form.rounding
+    return np.array([lower]), np.array([upper]), _unless_interrupted(stop)
 
 
 def _unless_interrupted(stop: Stop) -> Stop:

@@ -21,13 +21,14 @@ _LONGEST_TRIP = 200
 class EndlessLowerBound(LowerBound):
     def __init__(self, model: Model, budget: Budget) -> None:
         super().__init__(model, 1, int(np.clip(2 * budget.reach, 8, _LONGEST_TRIP)), budget)
-        self._witnesses = self.centres
+        self._witnesses, self._has_planned = self.centres, False
         self.vectors.count[0] = len(model.reward)
         block, action = self._columns()
         repeating = Plans.empty(model, len(block))
         repeating.action[:], repeating.column[:] = action, action[:, None]
         self._fold(repeating, 1e-2 * self.reward_range * budget.reach, first_column=np.zeros_like(block))
-        self.best = self._folded
+        # Repeating one action may break what is available.
+        self.best = self._folded._replace(value=-np.inf) if budget.is_restricted else self._folded
 
     def improve(self, hints: Hints, gap: float) -> None:
         beliefs, step = self._explore(hints, gap)
@@ -45,11 +46,16 @@ class EndlessLowerBound(LowerBound):
         self._fold(plans, 0.01 * gap, first_column=self.vectors.count[0, block])
         self._keep_best_at(witnesses)
         self._forget_unused_nodes()
+        self._has_planned = True
         self._note_best()
         self.trips += 1 + self.trips // 3
 
     def policy(self, at_least: float) -> Graph:
-        return self._folded if self._folded.value >= min(at_least, self.best.value) else self.best
+        return (
+            self._folded
+            if self._has_planned and self._folded.value >= min(at_least, self.best.value)
+            else self.best
+        )
 
     def _columns(self) -> tuple[Ints, Ints]:
         """The block and the column of each vector."""
@@ -57,7 +63,18 @@ class EndlessLowerBound(LowerBound):
         return np.repeat(np.arange(len(count)), count), spans(np.zeros_like(count), count)
 
     def _latest(self) -> Graph:
-        return Graph(self.nodes, *self._at_root(0), self.vectors.node[0][self._columns()])
+        if self.budget.is_restricted:  # Older nodes lead back to those that repeat one action.
+            return self._folded if self._has_planned else self.best
+        block, column = self._columns()
+        values = self.vectors.values[
+            0, self._states_of(block), column.repeat(np.diff(self.model.block_start)[block])
+        ]
+        return Graph(
+            self.nodes, *self._at_root(0), self.vectors.node[0, block, column], vectors=(block, values)
+        )
+
+    def _states_of(self, block: Ints) -> Ints:
+        return spans(self.model.block_start[block], self.model.block_start[block + 1])
 
     def _note_best(self) -> None:
         self.best = max(self._latest(), self.best, key=lambda graph: graph.value)
@@ -94,12 +111,12 @@ class EndlessLowerBound(LowerBound):
         successor = np.where(after >= 0, first_node[after] + plans.column, -1)
         nodes = np.column_stack([successor, plans.action]).astype(np.int32)
         sizes = np.diff(model.block_start)[block]
-        states = spans(model.block_start[block], model.block_start[block + 1])
+        states = self._states_of(block)
         guess = self.vectors.values[0, states, np.repeat(column, sizes)]
         values, work = closed_graph_values(model, nodes, block, guess, accuracy, self.budget)
         # The root's nodes come first, and have one value each.
         start = int(values[: first_node[1]].argmax())
-        self._folded = self._closed(nodes, start, float(values[start]))
+        self._folded = self._closed(nodes, start, float(values[start]))._replace(vectors=(block, values))
 
         place, numbers = first_column + column, self.n_nodes + np.arange(len(nodes))
         vectors = self.vectors = self.vectors.widened(place.max() + 1)

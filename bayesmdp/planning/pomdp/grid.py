@@ -33,7 +33,9 @@ class Grids:
         n_blocks, n_actions = tables.move.shape
         self.lower, self.upper = np.full(n_draws, -np.inf), np.full(n_draws, np.inf)
         self._layers = layers
-        self._first_gap = 0.1 * np.ptp(tables.reward, axis=(1, 2, 3)) * budget.reach**0.5
+        self._first_gap = (
+            0.1 * np.minimum(np.ptp(tables.reward, axis=(1, 2, 3)), budget.span) * budget.reach**0.5
+        )
         self._spent = np.zeros(n_draws)
 
         self._points = np.array([float(lattice_size(self._width, r)) for r in _RESOLUTIONS.tolist()])

@@ -9,9 +9,11 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.native.kernels import kernel
 from bayesmdp.planning.pomdp.budget import CALL, GRAIN, Budget
-from bayesmdp.planning.pomdp.model import Model, starts_of
+from bayesmdp.planning.pomdp.model import Model, as_matrix, starts_of
+from bayesmdp.policies.graphs import MOST_SOLVED, PATIENT, solved_values
 
 _SWEEPS_BETWEEN_CHECKS = 8
+_MOST_WORK_TO_SOLVE = 2e6
 
 
 def closed_graph_values(
@@ -25,6 +27,11 @@ def closed_graph_values(
     )
     values, following, first = guess, np.empty_like(guess), starts_of(sizes[block])
     tail = model.discount / (1 - model.discount)
+    if model.discount > PATIENT and len(guess) <= MOST_SOLVED and each <= _MOST_WORK_TO_SOLVE:
+        arrays = as_matrix(model.moves, len(model.block)), model.likelihood, model.reward, model.discount
+        values = solved_values(*arrays, nodes[:, -1], nodes[:, :-1], *model.block_start[[block, block + 1]])
+        _follow(model, nodes, block, first, values, following, 0, len(nodes))
+        return following + (following - values).min() * tail, 500 * each + 100 * CALL
     most_work = min(0.5 * budget.work, 20 * budget.reach * (each + CALL))
     for sweep in count(1):
         step = partial(_follow, model, nodes, block, first, values, following)

@@ -41,7 +41,7 @@ class LowerBound(ABC):
         self.nodes = np.zeros((8, model.next_block.shape[2] + 1), np.int32)
         self.n_nodes, self.trips, self.work = 0, 3, 0.0
         self.centres = centres(model)
-        self.reward_range = float(np.ptp(model.reward)) or 1.0
+        self.reward_range = budget.span
         self.floor = self.margin = 0.0
         self._work_per_backup = 0.0
 

@@ -1,9 +1,11 @@
 """The anytime search: rounds of the lower and the upper bound, until they meet or a limit is reached."""
 
 from bisect import bisect_left
+from dataclasses import replace
 
 import numpy as np
 
+from bayesmdp.core.arrays import Ints
 from bayesmdp.core.progress import progress
 from bayesmdp.planning.pomdp.budget import Budget, OutOfTime, Stop
 from bayesmdp.planning.pomdp.endless import EndlessLowerBound
@@ -11,6 +13,7 @@ from bayesmdp.planning.pomdp.graph import Graph
 from bayesmdp.planning.pomdp.lower import FiniteLowerBound, LowerBound
 from bayesmdp.planning.pomdp.model import Model, as_matrix
 from bayesmdp.planning.pomdp.qmdp import seen_state_values
+from bayesmdp.planning.pomdp.staged import StagedLowerBound, seen_state_values_by_step
 from bayesmdp.planning.pomdp.upper import UpperBound
 from bayesmdp.problems import POMDP
 
@@ -35,14 +38,20 @@ class _Progress:
 
 
 def search(
-    pomdp: POMDP, model: Model, budget: Budget, lower_share: float = _LEAST_SHARE, ceiling: float = np.inf
+    pomdp: POMDP,
+    model: Model,
+    budget: Budget,
+    step: Ints | None = None,
+    lower_share: float = _LEAST_SHARE,
+    ceiling: float = np.inf,
 ) -> tuple[Graph, float, Stop]:
     """The best policy found, an upper bound on all policies, and why the search stopped.
 
     The next round goes to the bound that has lately gained faster, as long as each has its share of the work.
     `lower_share` is the least for the lower bound, and `ceiling` an upper bound that is known already.
+    `step[s]` is given for unrolled stages.
     """
-    lower, upper = _first_bounds(pomdp, model, budget, ceiling)
+    lower, upper = _first_bounds(pomdp, model, budget, step, ceiling)
     rise, fall = _Progress(), _Progress()
     stop: Stop | None = None
     with progress("Solving") as bar:
@@ -72,14 +81,18 @@ def search(
 
 
 def _first_bounds(
-    pomdp: POMDP, model: Model, budget: Budget, ceiling: float
+    pomdp: POMDP, model: Model, budget: Budget, step: Ints | None, ceiling: float
 ) -> tuple[LowerBound, UpperBound]:
+    if step is not None:
+        budget = replace(budget, horizon=None)
+        upper = UpperBound(model, seen_state_values_by_step(model, step), budget, ceiling)
+        return StagedLowerBound(model, budget, step), upper
     if budget.total:
         from bayesmdp.planning.pomdp.total import TotalLowerBound, seen_state_totals
 
-        upper = UpperBound(model, seen_state_totals(model), budget, ceiling)
-        return TotalLowerBound(pomdp, model, budget), upper
-    moves, accuracy = as_matrix(model.moves, len(model.block)), 1e-3 * np.ptp(model.reward)
+        q, steps = seen_state_totals(model)
+        return TotalLowerBound(pomdp, model, budget, steps), UpperBound(model, q, budget, ceiling)
+    moves, accuracy = as_matrix(model.moves, len(model.block)), 1e-3 * budget.span
     upper = UpperBound(
         model, seen_state_values(moves, model.reward, model.discount, accuracy, budget), budget, ceiling
     )

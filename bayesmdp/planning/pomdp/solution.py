@@ -16,6 +16,7 @@ _WHY = {
     "memory_limit": "at the memory limit",
     "interrupt": "on being interrupted",
     "method": "since this method goes no further",
+    "rounding": "since rounding allows no better for values of this size",
 }
 
 
@@ -56,7 +57,7 @@ class POMDPSolution(_Bounds):
         lower: The policy earns at least this.
         upper: No policy earns more.
         tol: The gap that was asked for.
-        stopped: "tol", "time_limit", "work_limit", "memory_limit", "interrupt" or "method".
+        stopped: "tol", "time_limit", "work_limit", "memory_limit", "interrupt", "method" or "rounding".
         horizon: The steps planned for, or None for no end.
     """
 
@@ -93,10 +94,12 @@ class POMDPSolutions(_Bounds):
     Attributes:
         lower: `[draw]`, what a policy made for the draw earns at least.
         upper: `[draw]`, what no policy exceeds.
+        weights: Those of the draws.
     """
 
     lower: Floats
     upper: Floats
+    weights: Floats
 
     @property
     def value(self) -> Floats:
@@ -113,9 +116,9 @@ class POMDPSolutions(_Bounds):
         return float(self.gap.max())
 
     def _blocks(self) -> Sequence[Block]:
-        least, most = (show(float(end)) for end in interval(self.lower))
+        least, most = (show(float(end)) for end in interval(self.lower, weights=self.weights))
         return [
             f"Over {counted(len(self.lower), 'draw')}, the best expected {self._subject()} has a mean of "
-            f"{show(float(self.lower.mean()))}, and a 90% interval from {least} to {most}.",
+            f"{show(float(self.lower @ self.weights))}, and a 90% interval from {least} to {most}.",
             self._ending(),
         ]

@@ -1,9 +1,10 @@
 """Total reward: discount 1 and no horizon, for problems in which trips end.
 
-Backups use a discount just below 1. Each folded graph is then scored exactly without it.
+Backups use a discount so near 1 that it hardly acts within a trip. Each folded graph is then scored exactly without it.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,31 +17,40 @@ from bayesmdp.planning.pomdp.graph import Graph
 from bayesmdp.planning.pomdp.model import Model, as_matrix
 from bayesmdp.problems import MDP, POMDP
 from bayesmdp.scoring.controllers import score_controllers
+from bayesmdp.scoring.table.chain import Chain
+
+# The discount acts over this many times the longest trip.
+_PATIENCE = 300
 
 
-def seen_state_totals(model: Model) -> Floats:
-    """`[1, s, a]`: upper bounds on the action values of an agent that sees the state."""
+def seen_state_totals(model: Model) -> tuple[Floats, float]:
+    """For an agent that sees the state: upper bounds on its action values `[1, s, a]`, and its longest trip."""
     by_state = np.arange(model.reward.size).reshape(model.reward.shape).T.ravel()
+    mdp = MDP(as_matrix(model.moves, len(model.block))[by_state], model.reward.T)
     try:
-        solution = solve_mdp(MDP(as_matrix(model.moves, len(model.block))[by_state], model.reward.T))
+        solution = solve_mdp(mdp)
     except InputError as reason:
         raise InputError(
             "This POMDP's total reward has no bound. Give a horizon, or a discount below 1."
         ) from reason
-    return solution.q[None] + solution.error
+    steps = Chain.under(solution.policy.probabilities, mdp).longest_passage
+    # The bound's sums need a number where a dead end costs for ever.
+    return np.nan_to_num(
+        solution.q[None] + solution.error, neginf=-(_PATIENCE**2) * steps * np.ptp(model.reward)
+    ), steps
 
 
 class TotalLowerBound(EndlessLowerBound):
-    def __init__(self, pomdp: POMDP, model: Model, budget: Budget) -> None:
-        self._pomdp, self._discounted = pomdp, pomdp.replace(discount=budget.planning_discount)
-        super().__init__(model._replace(discount=budget.planning_discount), budget)
+    def __init__(self, pomdp: POMDP, model: Model, budget: Budget, steps: float) -> None:
+        self._pomdp, reach = pomdp, min(max(budget.reach, _PATIENCE * steps), 1e10)
+        super().__init__(model._replace(discount=1 - 1 / reach), replace(budget, reach=reach))
 
     def _latest(self) -> Graph:
         return self._folded
 
     def _closed(self, nodes: Ints, start: int, value: float) -> Graph:
         graph = super()._closed(nodes, start, -np.inf)
-        controller = graph.as_policy(self._discounted).controller()
+        controller = graph.as_policy(self._pomdp).controller()
         assert controller
         self.work += 200 * CALL + 3000 * self.model.widest * controller.successor.size
         with suppress(InputError):  # A graph that loses for ever.

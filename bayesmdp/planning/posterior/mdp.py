@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +13,14 @@ from bayesmdp.core.display import Block, Displayed, counted
 from bayesmdp.core.errors import InputError, positive, warn_short
 from bayesmdp.core.seeds import Seed
 from bayesmdp.planning.mdp.solution import MDPSolution
-from bayesmdp.planning.mdp.solve import solve_mdp
+from bayesmdp.planning.mdp.solve import Request, solve_mdp
 from bayesmdp.planning.posterior.mdp_fixed import FixedTable, best_table
 from bayesmdp.planning.posterior.mdp_learning import MOST_STATES, best_learner
 from bayesmdp.planning.posterior.mdp_tables import ByStep, Stationary
+from bayesmdp.planning.tolerance import tolerance
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.table import TablePolicy
-from bayesmdp.problems import MDP, Ensemble
+from bayesmdp.problems import Ensemble
 
 _TABLE_TOL, _LEARNING_TOL = 1e-6, 1e-3
 # Beyond this many probabilities in all the draws, scoring a policy that learns takes many seconds.
@@ -100,7 +101,7 @@ def solve_mdp_ensemble(
         policy: "fixed" for a table, "learning" for a controller that learns from the states that it sees, or
             "best" for whichever of the two earns more. With over a million probabilities in all, that is a table.
         horizon: The number of steps. A fixed table then has a row for each step.
-        tol: The gap at which to stop. By default 1e-6 for a table, and 1e-3 for a policy that learns.
+        tol: The gap at which to stop. By default that of an MDP for a table, and of a POMDP for a policy that learns.
             Stopping short shows in the result, and also warns if you gave this.
         time_limit: Seconds to search, in place of the usual limit on work.
         criterion: "average" for the long-run reward per step, for a table only.
@@ -110,22 +111,26 @@ def solve_mdp_ensemble(
     """
     if policy not in ("best", "fixed", "learning"):
         raise InputError(f'policy must be "best", "fixed" or "learning", not {policy!r}.')
+    horizon = ensemble.steps_of(horizon)
     obstacle = _why_no_learning(ensemble, horizon, criterion, terminal_value)
     if policy == "learning" and obstacle:
         raise InputError(f'A policy that learns needs {obstacle}. Use policy="fixed".')
-    is_affordable = len(ensemble.rows.chances) <= _MOST_TO_LEARN_UNASKED
+    is_affordable = len(ensemble.at(0).rows.chances) <= _MOST_TO_LEARN_UNASKED
     learns = policy == "learning" or (policy == "best" and is_affordable and not obstacle)
-    table_tol, learning_tol = (_TABLE_TOL, _LEARNING_TOL) if tol is None else [positive("tol", tol)] * 2
+    stated = None if tol is None else positive("tol", tol)
+    table_tol, learning_tol = (tolerance(stated, usual, ensemble) for usual in (_TABLE_TOL, _LEARNING_TOL))
     seconds = math.inf if time_limit is None else positive("time_limit", time_limit)
     deadline, draws = time.perf_counter() + seconds, counted(len(ensemble), "draw")
 
     # The table gets a quarter of the time, if a policy that learns is to follow.
     settings = {"horizon": horizon, "criterion": criterion, "terminal_value": terminal_value}
-    mean_plan, fixed = _plans_without_learning(ensemble, settings, table_tol, seconds / (4 if learns else 1))
+    mean_plan, fixed = _plans_without_learning(
+        ensemble, settings, table_tol.aim, seconds / (4 if learns else 1)
+    )
     solution = MDPPosteriorSolution(
         **fixed._asdict(),
         value=fixed.lower,
-        tol=table_tol,
+        tol=table_tol.promised,
         scope=f"all fixed tables over {draws}",
         fixed=fixed,
         mean_plan=mean_plan,
@@ -134,11 +139,11 @@ def solve_mdp_ensemble(
         options: dict[str, Any] = {} if representatives is None else {"representatives": representatives}
         left = time_limit and max(deadline - time.perf_counter(), seconds / 10)
         learner = best_learner(
-            ensemble, horizon, learning_tol, time_limit=left, seed=seed, **options
+            ensemble, horizon, learning_tol.aim, time_limit=left, seed=seed, **options
         )._asdict()
         scope = f"all policies over {counted(learner.pop('representatives'), 'representative')} of {draws}"
-        if policy == "learning" or learner["value"] > fixed.lower + table_tol:
-            solution = replace(solution, **learner, tol=learning_tol, scope=scope)
+        if policy == "learning" or learner["value"] > fixed.lower + table_tol.aim:
+            solution = replace(solution, **learner, tol=learning_tol.promised, scope=scope)
     if tol is not None and not solution.converged:
         warn_short(solution._bounds())
     return solution
@@ -149,10 +154,17 @@ def _plans_without_learning(
 ) -> tuple[MDPSolution, FixedTable]:
     deadline, for_mean = time.perf_counter() + seconds, dict(settings)
     if np.ndim(settings["terminal_value"]) == 2:
-        for_mean["terminal_value"] = np.mean(settings["terminal_value"], axis=0)
-    mean_plan = solve_mdp(cast(MDP, ensemble.mean()), **for_mean)
-    tables = (Stationary if settings["horizon"] is None else ByStep)(ensemble, **settings)
-    return mean_plan, best_table(tables, np.atleast_2d(mean_plan.policy.table), tol, deadline)
+        for_mean["terminal_value"] = ensemble.weights @ settings["terminal_value"]
+    mean_plan, request = solve_mdp(ensemble.mean(), **for_mean), Request.of(ensemble, **settings)
+    world = request.world
+    first = mean_plan.policy.table[..., world.origin[: len(world.origin) // (world.cycle or 1)]]
+    settings = settings | {"terminal_value": request.terminal_value}
+    tables = (Stationary if settings["horizon"] is None else ByStep)(world.problem, **settings)
+    best = best_table(tables, first.reshape(tables.steps, -1), tol, deadline)
+    policy = TablePolicy(
+        world.folded(best.policy.table), ensemble.states, ensemble.actions, bool(world.cycle)
+    )
+    return mean_plan, best._replace(policy=policy)
 
 
 def _why_no_learning(
@@ -164,5 +176,8 @@ def _why_no_learning(
         "a horizon or a discount below 1": criterion != "average"
         and (horizon is not None or ensemble.discount < 1),
         "no terminal_value": terminal_value is None,
+        "no durations beside a horizon or stages": not (
+            ensemble.has_durations and (horizon or ensemble.has_stages)
+        ),
     }
     return next((need for need, is_met in needs.items() if not is_met), None)

@@ -32,7 +32,7 @@ class FixedTable(NamedTuple):
 
 def best_table(tables: Stationary, first: Ints, tol: float, deadline: float) -> FixedTable:
     """Search from the table `first`. A finite `deadline` replaces the usual limit on work."""
-    available = np.broadcast_to(tables.ensemble.available, (tables.steps, *tables.ensemble.available.shape))
+    available = np.array([tables.ensemble.at(step).available for step in range(tables.steps)])
     are_few = np.log(available.sum(axis=2)).sum() <= math.log(_FEW_TABLES)
     most_nodes = (
         math.inf if deadline < math.inf else max(1, _USUAL_WORK * (40 if are_few else 1) // tables.cost)

@@ -1,20 +1,51 @@
 """A policy that learns which draw of an MDP ensemble it is in, from the states that it sees."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from bayesmdp.core.arrays import Ints
+from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import ConvergenceWarning
 from bayesmdp.planning.posterior.pomdp import solve_pomdp_ensemble
+from bayesmdp.policies.actor import Moment, Start
+from bayesmdp.policies.alpha import AlphaPolicy
 from bayesmdp.policies.controller import Controller
+from bayesmdp.policies.policy import BeliefActor
 from bayesmdp.problems import Ensemble
+from bayesmdp.problems.ensemble import each_stage
+from bayesmdp.problems.restating import in_stages
 from bayesmdp.scoring.controllers import score_controllers
 
 MOST_STATES = 100
 _MOST_OBSERVATION_ENTRIES = 10**7
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearningController(Controller):
+    """A controller with the `plan` that it came from, on whose beliefs an agent can follow other actions too."""
+
+    plan: AlphaPolicy | None = None
+
+    def believer(self, start: Start) -> BeliefActor | None:
+        return self.plan and _AfterFirstState(self.plan, start)
+
+
+class _AfterFirstState(BeliefActor):
+    """The plan is one step ahead, since its first step only shows the first state."""
+
+    def __init__(self, plan: AlphaPolicy, start: Start) -> None:
+        super().__init__(plan, start._replace(first_states=None))
+        self.beliefs = self._update(self.beliefs, 0 * start.draws, np.asarray(start.first_states))
+
+    def act(self, now: Moment) -> Ints:
+        self.step = now.step
+        return self.policy.choose_at(self.beliefs, now.step + 1, now.horizon and now.horizon + 1)
+
+    def observe(self, action: Ints, observation: Ints, reward: Floats) -> None:
+        self.beliefs = self._update(self.beliefs, action, observation, self.step + 1)
 
 
 class Learner(NamedTuple):
@@ -29,51 +60,38 @@ class Learner(NamedTuple):
 
 def best_learner(ensemble: Ensemble, horizon: int | None, tol: float, **options: Any) -> Learner:
     """Solve the POMDP that hides the draw and shows the state. An added first step shows the first state."""
-    every = 1 + len(ensemble) * ensemble.n_actions * ensemble.n_states**2 // _MOST_OBSERVATION_ENTRIES
-    available, discount = ensemble.available, ensemble.discount
-    stand_in = np.where(available, np.arange(ensemble.n_actions), available.argmax(axis=1)[:, None])
+    size = len(ensemble) * len(ensemble.stages) * ensemble.n_actions * ensemble.n_states**2
+    some, discount = ensemble[:: 1 + size // _MOST_OBSERVATION_ENTRIES], ensemble.discount
+    hidden = each_stage(some, _showing_states)
+    if hidden.has_stages:
+        stages = [hidden.at(step - 1) for step in range(len(hidden.stages) + (not hidden.repeat))]
+        hidden = in_stages(stages, hidden.repeat)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         solution = solve_pomdp_ensemble(
-            _showing_states(ensemble[::every], stand_in),
-            horizon=horizon and horizon + 1,
-            tol=tol * discount,
-            **options,
+            hidden, horizon=horizon and horizon + 1, tol=tol * discount, **options
         )
     graph = solution.policy.controller()
-    assert graph is not None
-    policy = _with_available_actions(graph, stand_in, horizon)
-    value = float(score_controllers([policy], ensemble, horizon)[0].returns.mean())
+    policy = LearningController(graph.action, graph.successor, graph.start, horizon, solution.policy)
+    value = float(score_controllers([policy], ensemble, horizon)[0].returns @ ensemble.weights)
     return Learner(policy, value, solution.lower / discount, solution.upper / discount, len(solution.weights))
 
 
-def _showing_states(ensemble: Ensemble, stand_in: Ints) -> Ensemble:
-    """POMDPs with a last state to start from. Action `a` in state `s` does what `stand_in[s, a]` does."""
-    n_draws, (n_states, n_actions) = len(ensemble), stand_in.shape
-    pairs = (np.arange(n_states)[:, None] * n_actions + stand_in).ravel()
-    draws = np.arange(n_draws)[:, None]
-    rows = np.hstack(
-        [draws * stand_in.size + pairs, np.repeat(n_draws * stand_in.size + draws, n_actions, axis=1)]
-    )
-    moves = sp.vstack([ensemble.sparse_transition, sp.csr_array(ensemble.initial)], format="csr")[
-        rows.ravel()
-    ]
+def _showing_states(stage: Any) -> Ensemble:
+    """POMDPs with a last state to start from."""
+    n_draws, (n_states, n_actions), draws = len(stage), stage.available.shape, np.arange(len(stage))[:, None]
+    pairs = draws * stage.available.size + np.arange(stage.available.size)
+    rows = np.hstack([pairs, np.repeat(pairs.size + draws, n_actions, axis=1)])
+    moves = sp.vstack([stage.sparse_transition, sp.csr_array(stage.initial)], format="csr")[rows.ravel()]
     moves.resize(rows.size, n_states + 1)
-    reward = np.append(ensemble.expected_reward, np.zeros(n_draws))[rows]
-    shown = np.eye(n_states)[np.arange(n_states + 1) % n_states]
-    return Ensemble.from_arrays(
-        moves,
-        reward.reshape(n_draws, n_states + 1, n_actions),
-        observation=np.broadcast_to(shown, (n_actions, *shown.shape)),
-        discount=ensemble.discount,
-        initial=n_states,
-        known=np.arange(n_states + 1),
+    shown, first = np.eye(n_states)[np.arange(n_states + 1) % n_states], np.ones((1, n_actions), bool)
+    return stage.paying(
+        np.append(stage.expected_reward, np.zeros(n_draws))[rows].reshape(n_draws, n_states + 1, n_actions),
+        transition=moves,
+        observation=np.tile(shown, (n_draws, n_actions, 1, 1)),
+        observations=stage.states,
+        available=np.vstack([stage.available, first]),
+        duration=None if stage.duration is None else np.vstack([stage.duration, first]),
+        initial=np.tile(np.eye(n_states + 1)[-1], (n_draws, 1)),
+        states=range(n_states + 1),
+        measures={},
     )
-
-
-def _with_available_actions(graph: Controller, stand_in: Ints, horizon: int | None) -> Controller:
-    """A node is split where the state in which it is entered needs another action to stand in for its own."""
-    n_states, n_actions = stand_in.shape
-    entered = graph.successor * n_actions + stand_in[np.arange(n_states), graph.action[graph.successor]]
-    kinds, number = np.unique(np.append(entered, graph.start * n_actions), return_inverse=True)
-    node, action = np.divmod(kinds, n_actions)
-    return Controller(action, number[:-1].reshape(entered.shape)[node], number[-1], horizon)

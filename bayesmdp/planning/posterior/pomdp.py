@@ -12,15 +12,19 @@ from bayesmdp.core.errors import whole_number
 from bayesmdp.planning.pomdp.budget import SECOND, Budget
 from bayesmdp.planning.pomdp.each import bound_each, suits_grid
 from bayesmdp.planning.pomdp.model import search_model
+from bayesmdp.planning.pomdp.plain_form import is_plain
 from bayesmdp.planning.pomdp.solution import POMDPSolution
 from bayesmdp.planning.pomdp.solve import plan, solution_of
-from bayesmdp.planning.posterior.pomdp_groups import joint_problem, similar_groups
+from bayesmdp.planning.posterior.pomdp_groups import similar_groups
 from bayesmdp.policies.controller import Controller
 from bayesmdp.problems import POMDP, Ensemble
+from bayesmdp.problems.restating import joined
 from bayesmdp.scoring.controllers import score_controllers
 
 _REPRESENTATIVES = 16
 _MOST_REPRESENTATIVES = 1000
+# By default there are fewer representatives where all their stages would hold more transitions than this.
+_MOST_ENTRIES = 2_000_000
 # With more than this, the search's own upper bound falls too slowly to repay its work.
 _FEW = 4
 # Two policies are compared on ever more draws, until the difference is this many standard errors. One that
@@ -39,7 +43,7 @@ class PosteriorSolution(POMDPSolution):
 
     Attributes:
         groups: `[draw]`, the representative of each draw.
-        weights: `[i]`, the share of the draws that each stands for.
+        weights: `[i]`, the weight of the draws that each stands for.
         mean_plan: The solution for the ensemble's mean.
         learns: False if the plan for the mean did as well on the draws, and so is the policy.
     """
@@ -67,7 +71,7 @@ class PosteriorSolution(POMDPSolution):
 
 
 def solve_pomdp_ensemble(
-    ensemble: Ensemble, *, representatives: int = _REPRESENTATIVES, **options: Any
+    ensemble: Ensemble, *, representatives: int | None = None, **options: Any
 ) -> PosteriorSolution:
     """The best single policy found for the draws. It is kept only if it beats the plan for their mean on them.
 
@@ -75,15 +79,17 @@ def solve_pomdp_ensemble(
     shows in the result, and also warns if you gave a `tol`.
     """
     mean = cast(POMDP, ensemble.mean())
-    budget = Budget.of(ensemble, np.clip(0.05 * mean.observation.size**0.5, 0.2, 1) * SECOND, **options)
+    budget = Budget.of(
+        ensemble, np.clip(0.05 * mean.at(0).observation.size ** 0.5, 0.2, 1) * SECOND, **options
+    )
     with budget.clock.discounting_compilation():
+        if representatives is None:
+            size = len(mean.stages) * mean.at(0).sparse_transition.nnz
+            representatives = int(np.clip(_MOST_ENTRIES // size, 1, _REPRESENTATIVES))
         most = whole_number("representatives", representatives, most=_MOST_REPRESENTATIVES)
         groups = similar_groups(ensemble, most, budget.seed)
-        weights = np.bincount(groups) / len(groups)
-        problems = [
-            cast(POMDP, ensemble[np.flatnonzero(groups == group)].mean()) for group in range(len(weights))
-        ]
-        joint, ceiling = joint_problem(problems, weights), _informed_value(problems, weights, budget)
+        means = ensemble.group_means(groups)
+        joint, weights, ceiling = joined(means), means.weights, _informed_value(means, budget)
 
         mean_plan = plan(
             mean, replace(budget, work=budget.work / 2, seconds=budget.seconds / 4), lower_share=0.8
@@ -96,7 +102,7 @@ def solve_pomdp_ensemble(
     if not (learns := _does_better(learning, fixed, ensemble, budget)):
         on_joint = score_controllers([fixed], joint, budget.horizon)[0]
         policy, lower = (
-            replace(mean_plan.policy, model=best.policy.model),
+            replace(mean_plan.policy, model=best.policy.model, solved_vectors=None),
             on_joint.returns[0] - on_joint.error,
         )
         best = solution_of(
@@ -107,15 +113,13 @@ def solve_pomdp_ensemble(
     return PosteriorSolution(**vars(best), groups=groups, weights=weights, mean_plan=mean_plan, learns=learns)
 
 
-def _informed_value(problems: list[POMDP], weights: Floats, budget: Budget) -> float:
+def _informed_value(ensemble: Ensemble, budget: Budget) -> float:
     """An upper bound from being told the representative, where grids give one cheaply."""
     each = replace(budget, work=0.2 * min(budget.affordable, SECOND))
-    ensemble = Ensemble(problems)
-    if not suits_grid(
-        search_model(cast(POMDP, ensemble.mean()))[0], replace(each, work=each.work / len(problems))
-    ):
+    share = replace(each, work=each.work / len(ensemble))
+    if not (is_plain(ensemble) and suits_grid(search_model(ensemble.mean())[0], share)):
         return np.inf
-    return float(weights @ bound_each(ensemble, each, upper_only=True).upper)
+    return float(ensemble.weights @ bound_each(ensemble, each, upper_only=True).upper)
 
 
 def _does_better(policy: Controller, rival: Controller, ensemble: Ensemble, budget: Budget) -> bool:
@@ -126,6 +130,12 @@ def _does_better(policy: Controller, rival: Controller, ensemble: Ensemble, budg
         * (policy.successor.shape[1] + 4)
         * (1 if budget.horizon else horizon or budget.reach)
     )
+    if ensemble.is_weighted:
+        own, other = (
+            scores.returns @ ensemble.weights
+            for scores in score_controllers([policy, rival], ensemble, budget.horizon)
+        )
+        return bool(own - other > 1e-12 * abs(other))
     count = max(int(_CHEAP_SCORING / (per_node * (len(policy.action) + len(rival.action)))), _FEWEST_SCORED)
     order, gain = np.random.default_rng(budget.seed).permutation(len(ensemble)), np.zeros(0)
     for _ in range(1 + _DOUBLINGS):
@@ -133,4 +143,4 @@ def _does_better(policy: Controller, rival: Controller, ensemble: Ensemble, budg
         gain, count = np.append(gain, own.returns - other.returns), 2 * count
         if len(gain) == len(order) or abs(gain.mean()) >= _DECISIVE * gain.std() / np.sqrt(len(gain)):
             break
-    return bool(gain.mean() > 1e-9 * np.abs(other.returns).max())
+    return bool(gain.mean() > 1e-9 * budget.span * budget.reach)

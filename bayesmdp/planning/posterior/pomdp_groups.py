@@ -1,21 +1,21 @@
-"""A few representatives of an ensemble, and the one POMDP in which it stays hidden which of them holds."""
-
-from collections.abc import Sequence
+"""Groups of similar draws, whose means represent an ensemble."""
 
 import numpy as np
 import scipy.sparse as sp
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.problems import POMDP, Ensemble
+from bayesmdp.problems import Ensemble
 
 _MOST_FEATURES = 64
 _MOST_PAIRS = 64
 _PASSES = 10
+_MOST_STAGES = 4
 
 
 def similar_groups(ensemble: Ensemble, most: int, seed: int) -> Ints:
     """`[draw]`: a number for each of at `most` groups of similar draws. Equal draws share a group."""
-    features = _features(ensemble, np.random.default_rng(seed))
+    rng, stages = np.random.default_rng(seed), ensemble.stages
+    features = np.hstack([_features(stage, rng) for stage in stages[:: -(-len(stages) // _MOST_STAGES)]])
     group = np.zeros(len(features), np.int64)
     for new in range(1, most):
         offsets = features - _centres(features, group)[group]
@@ -52,7 +52,7 @@ def _features(ensemble: Ensemble, rng: np.random.Generator) -> Floats:
     parts = [
         _projected(table, 8, rng) for table in (moves.sqrt(), np.sqrt(sights), np.sqrt(ensemble.initial))
     ]
-    parts.append(reward[:, pairs] / (2 * np.ptp(reward) or 1))
+    parts.append((reward[:, pairs] - reward[0, pairs]) / (2 * np.ptp(reward) or 1))
     features = np.hstack([part.reshape(count, -1) for part in parts])
     return _projected(features - features[0], _MOST_FEATURES, rng)
 
@@ -61,18 +61,3 @@ def _projected(rows: Floats | sp.csr_array, most: int, rng: np.random.Generator)
     """At `most` columns. A random projection keeps distances on average."""
     width = rows.shape[1]
     return rows @ (np.eye(width) if width <= most else rng.normal(0, most**-0.5, (width, most)))
-
-
-def joint_problem(problems: Sequence[POMDP], weights: Floats) -> POMDP:
-    """State `i * S + s` is state `s` of problem `i`, which holds with chance `weights[i]`."""
-    first = problems[0]
-    return POMDP(
-        sp.block_diag([problem.sparse_transition for problem in problems], format="csr"),
-        np.concatenate([problem.observation for problem in problems], axis=1),
-        np.concatenate([problem.expected_reward for problem in problems]),
-        first.discount,
-        np.concatenate([weight * problem.initial for weight, problem in zip(weights, problems, strict=True)]),
-        states=[f"{state} in group {group}" for group in range(len(problems)) for state in first.states],
-        actions=first.actions,
-        observations=first.observations,
-    )

@@ -11,6 +11,7 @@ from scipy.sparse import csgraph
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError
 from bayesmdp.problems import checks
+from bayesmdp.problems.restating import side_by_side
 from bayesmdp.problems.tables import Tables
 from bayesmdp.scoring.table.kernels import EPSILON
 from bayesmdp.scoring.table.linear import LinearSystem, SingularError, identity_minus
@@ -67,9 +68,21 @@ class Chain:
         gains = sp.csr_array((np.ones(len(first)), (states, first)), matrix.shape)
         return LinearSystem(sp.csr_array(matrix.multiply(first != states) + gains)), first
 
-    def check_total(self, problem: Tables) -> None:
-        """Refuse a chain in `problem` whose rewards never stop."""
-        if (paying := self.recurrent & (self.reward != 0)).any():
+    @cached_property
+    def doomed(self) -> Bools:
+        """`[s]`: whether the state may lead to a closed class in which something is paid for ever."""
+        losing = np.flatnonzero(self.recurrent & (self.reward < 0))
+        if not len(losing):
+            return np.zeros(len(self.reward), bool)
+        return np.isfinite(csgraph.dijkstra(self.moves.T, indices=losing, min_only=True, unweighted=True))
+
+    def check_total(self, problem: Tables, dead_ends: bool = False) -> None:
+        """Refuse a chain in `problem` whose rewards never stop, other than in `dead_ends` that a trip can avoid."""
+        paying = self.recurrent & (self.reward != 0)
+        is_avoidable = (
+            dead_ends and (self.reward[paying] < 0).all() and not self.doomed[~self.recurrent].all()
+        )
+        if paying.any() and not is_avoidable:
             raise InputError(
                 f"The total reward has no finite value: this policy returns to "
                 f"{state_in_words(problem, int(paying.argmax()))} forever, and gets "
@@ -136,15 +149,6 @@ class Chain:
         shares = np.zeros(len(initial))
         shares[self.recurrent] = system.solve(np.bincount(first, arriving, len(first)), transposed=True)
         return np.maximum(shares, 0)
-
-
-def side_by_side(moves: sp.csr_array, n_draws: int) -> sp.csr_array:
-    """An ensemble's rows as those of one problem, in which each draw has states of its own."""
-    if n_draws == 1:
-        return moves
-    entries = np.diff(moves.indptr[:: moves.shape[0] // n_draws])
-    columns = moves.indices + np.repeat(np.arange(n_draws, dtype=np.int32) * moves.shape[1], entries)
-    return sp.csr_array((moves.data, columns, moves.indptr), (moves.shape[0], n_draws * moves.shape[1]))
 
 
 def state_in_words(problem: Tables, position: int) -> str:

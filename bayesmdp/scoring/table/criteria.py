@@ -26,7 +26,7 @@ def checked_criterion(
     problem: Tables, criterion: str | None, horizon: int | None, terminal_value: ArrayLike | None
 ) -> Criterion:
     """The criterion that the arguments ask for."""
-    if problem.observation is not None:
+    if problem.observations is not None:
         raise InputError("A table acts on the state, which a POMDP hides. Use an MDP, or another policy.")
     if criterion not in (None, "discounted", "total", "average"):
         raise InputError(f'criterion must be "discounted", "total" or "average", not {criterion!r}.')
@@ -72,6 +72,9 @@ def thread_grain(rows: Rows, count: int, passes: int = 1) -> int:
 
 def action_values(problem: Tables, discount: float, value: Floats) -> Floats:
     """`[s, a]`, after any draw axis: one action followed by `value`. It is -inf where not available."""
+    if np.isneginf(value).any():  # Zero times that is nothing.
+        q, doomed = action_values(problem, discount, np.nan_to_num(value, neginf=0)), np.isneginf(value)
+        return np.where(problem.mean_over_next_state(1.0 * doomed[..., None, None, :]) > 0, -np.inf, q)
     rows, values = problem.rows, np.array(value).reshape(-1, problem.n_states)
     q = np.empty((len(values), *problem.available.shape))
     in_threads(

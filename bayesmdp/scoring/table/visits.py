@@ -1,22 +1,20 @@
 """Where a policy spends its time in an MDP."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import reduce
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError
-from bayesmdp.policies.table import TablePolicy, as_table_policy
+from bayesmdp.policies.table import as_table_policy
 from bayesmdp.problems.tables import Tables
 from bayesmdp.scoring.table.chain import Chain, within_precision
 from bayesmdp.scoring.table.criteria import checked_criterion
 from bayesmdp.scoring.table.kernels import advance
 from bayesmdp.scoring.table.linear import LinearSystem, identity_minus
-from bayesmdp.scoring.table.value import last_steps
+from bayesmdp.scoring.table.value import over_horizon
 
 
 def stationary_distribution(policy: Any, problem: Tables) -> Floats:
@@ -26,6 +24,7 @@ def stationary_distribution(policy: Any, problem: Tables) -> Floats:
     chance of reaching it from `problem.initial`.
     """
     checked_criterion(problem, None, None, None)
+    problem.check_plain("A stationary distribution")
     policy = as_table_policy(policy, problem)
     if policy.horizon is not None:
         raise InputError("A policy for a finite horizon has no long run. Use occupancy.")
@@ -41,12 +40,15 @@ def occupancy(policy: Any, problem: Tables, *, horizon: int | None = None) -> Fl
     discount 1 and no horizon, a terminal state counts once, and any other state that recurs forever is `inf`.
     """
     policy = as_table_policy(policy, problem)
-    horizon = policy.horizon if horizon is None else horizon
+    horizon = problem.steps_of(policy.horizon if horizon is None else horizon)
+    if problem.has_durations:
+        problem.at(0).check_plain("Occupancy")
     criterion = checked_criterion(problem, None, horizon, None)
     if horizon is not None:
-        return reduce(np.add, step_distributions(_weights_by_step(policy, horizon), problem)).reshape(
-            problem.initial.shape
-        )
+        policy = over_horizon(policy, problem, horizon)
+        weights = (policy.at(step).probabilities for step in range(horizon))
+        return reduce(np.add, step_distributions(weights, problem)).reshape(problem.initial.shape)
+    problem.check_plain("Occupancy with no horizon")
     chain, here = Chain.under(policy.probabilities, problem), problem.initial.ravel()
     with within_precision():
         if criterion == "discounted":
@@ -61,13 +63,7 @@ def occupancy(policy: Any, problem: Tables, *, horizon: int | None = None) -> Fl
 def step_distributions(weights: Iterable[Floats], problem: Tables) -> Iterator[Floats]:
     """`[draw, s]` for each step's `weights[s, a]`: the discounted chance that the step starts in each state."""
     here = problem.initial.reshape(-1, problem.n_states).copy()
-    for chances in weights:
+    for step, chances in enumerate(weights):
         yield here
         before, here = here, np.zeros_like(here)
-        advance(problem.rows, problem.discount * chances, before, here)
-
-
-def _weights_by_step(policy: TablePolicy, horizon: int) -> Iterable[Floats]:
-    if policy.horizon is None:
-        return repeat(policy.probabilities, horizon)
-    return (replace(policy, table=actions).probabilities for actions in last_steps(policy, horizon))
+        advance(problem.at(step).rows, problem.discount * chances, before, here)

@@ -1,0 +1,1 @@
+"""The best policy whose measures stay within limits."""

@@ -16,12 +16,14 @@ from .evaluation.simulate import simulate as simulate
 from .evaluation.sweep import sweep as sweep
 from .families.lake.explorer import explore as explore
 from .families.lake.family import Lake as Lake
+from .families.lake.rules import Patience as Patience
 from .families.lake.rules import Stay as Stay
 from .families.lake.rules import Threshold as Threshold
 from .families.lake.rules import best_threshold as best_threshold
 from .families.run.family import Run as Run
 from .families.run.rules import Ashore as Ashore
 from .families.run.rules import Fish as Fish
+from .families.run.rules import Forecast as Forecast
 from .families.run.rules import Rest as Rest
 from .families.stock.family import Stock as Stock
 from .families.stock.rules import ConstantCatch as ConstantCatch

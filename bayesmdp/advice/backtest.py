@@ -218,7 +218,12 @@ def _replayed(
 def _summed(
     parts: Sequence[tuple[pd.DataFrame, list[str]]], forecasts: pd.DataFrame, fit: Fit, later: list[str]
 ) -> Backtest:
-    rows = pd.concat([table for table, _ in parts])
+    # Each trip has its own baseline, which goes by the first one's name.
+    baseline = parts[0][0]["policy"].iloc[0]
+    renamed = [{table["policy"].iloc[0]: baseline, baseline: table["policy"].iloc[0]} for table, _ in parts]
+    rows = pd.concat(
+        [table.replace({"policy": names}) for (table, _), names in zip(parts, renamed, strict=True)]
+    )
     names = [name for name in rows["policy"].unique() if (rows["policy"] == name).sum() == len(later)]
     rows = rows.set_index(["policy", "trip"]).loc[[(name, trip) for name in names for trip in later]]
     pieces = -(-_LEAST_BLOCKS // len(later))
@@ -234,7 +239,7 @@ def _summed(
     gains = np.array([blocks(name) - blocks(names[0]) for name in names])
     table["gain"] = gains.sum(axis=1) / len(later)
     table["error"] = np.sqrt(gains.shape[1] * gains.var(axis=1, ddof=1)) / len(later)
-    chosen = [name for _, each in parts for name in each]
+    chosen = [new.get(name, name) for (_, each), new in zip(parts, renamed, strict=True) for name in each]
     recommended = max(names[:-1], key=lambda name: (chosen.count(name), table["promised"][name]))
     return Backtest(
         table=table, trips=trips, recommended=recommended, forecasts=forecasts, fit=fit, later=later

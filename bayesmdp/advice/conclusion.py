@@ -70,11 +70,8 @@ class _Sentences:
     def instruction(self, crib: str | None) -> str:
         words, named = self.descriptions.get(self.name), f'the policy "{self.name}"'
         limits = [f"{name} at most {show(float(most))}" for name, most in self.decision.limits().items()]
-        advice = (
-            f"{words} ({named})."
-            if words
-            else f"follow {named}{f', as in the table “{crib}”' if crib else ''}."
-        )
+        table = ", with the table to guide you" if crib else ""
+        advice = f"{words} ({named}){table}." if words else f"follow {named}{table}."
         if not self.recommendation.keeps_limits:
             return f"None of these policies keeps {in_words(limits)}. To come nearest, {advice}"
         return f"To keep {in_words(limits)}, {advice}" if limits else advice[0].upper() + advice[1:]

@@ -21,6 +21,11 @@ NAME = "hidden state"
 _CLEAR_GAIN = 2.5
 
 
+def is_clear(gain: float, error: float) -> bool:
+    """Whether a gain in log score, with this standard error, is more than luck."""
+    return bool(gain > max(_CLEAR_GAIN, error))
+
+
 def lacks_hidden_state(fit: Fit) -> bool:
     """Whether a family that could have a hidden state was fitted without one."""
     return isinstance(fit.family, ChainFamily) and not fit.family.has_hidden_state
@@ -53,7 +58,7 @@ def check_hidden_state(fit: Fit, *, seed: int) -> Check:
     figures = pd.DataFrame({"gain": gain, "error": error}, index=["log score"])
     if not fit.family.has_hidden_state:
         return Check(NAME, True, none, figures)
-    passed = bool(gain > max(_CLEAR_GAIN, error))
+    passed = is_clear(gain, error)
     shown = f"The records show {name}: allowing for it improves the forecasts by {gain:,.0f} log units."
     return Check(NAME, passed, shown if passed else none, figures)
 

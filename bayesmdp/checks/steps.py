@@ -27,15 +27,18 @@ def affordable_draws(records: Records, most: int = 400) -> int:
     return int(np.clip(_MOST_NUMBERS // max(len(records.table), 1), 40, most))
 
 
-def with_affordable_records(fit: Fit) -> Fit:
-    """The fit with some whole trips of long records, or with evenly spaced stretches of long trips."""
-    records = fit.records
-    if records.rows <= _MOST_ROWS or "trip" not in records.table:
-        return fit
+def affordable_records(records: Records, most: int = _MOST_ROWS) -> Records:
+    """Some whole trips of long records, or evenly spaced stretches of long trips."""
+    if records.rows <= most or "trip" not in records.table:
+        return records
     unit = records.table["trip"].cat.codes.to_numpy()
-    if records.trips < _STRETCHES * records.rows / _MOST_ROWS:
-        unit = np.arange(records.rows) // (_MOST_ROWS // _STRETCHES)
-    return replace(fit, records=records.subset(unit % -(-records.rows // _MOST_ROWS) == 0))
+    if records.trips < _STRETCHES * records.rows / most:
+        unit = np.arange(records.rows) // (most // _STRETCHES)
+    return records.subset(unit % -(-records.rows // most) == 0)
+
+
+def with_affordable_records(fit: Fit) -> Fit:
+    return replace(fit, records=affordable_records(fit.records))
 
 
 def log_mean(log_values: Floats) -> Floats:

@@ -112,6 +112,10 @@ class Family(Displayed, ABC):
     def build(self, data: Mapping[str, Any]) -> None:
         """Add the variables to the current `pm.Model`. Only options and the symbolic `data` may shape it."""
 
+    def graph_fields(self) -> dict[str, Any]:
+        """All the options. A built-in family leaves out those that reach `build` only as data or labels."""
+        return self.options()
+
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         """This family's defaults for `sample_posterior`."""
         return {}
@@ -187,7 +191,7 @@ class Family(Displayed, ABC):
         # The priors' numbers are data. Any code but the package's own can change unnoticed, so it gets no key.
         kind, forms = type(self), {name: prior.form for name, prior in self.priors.items()}
         is_own = is_built_in(kind) and is_built_in(kind.build)
-        key = json.dumps([kind.__module__, kind.__qualname__, self.options(), forms]) if is_own else None
+        key = json.dumps([kind.__module__, kind.__qualname__, self.graph_fields(), forms]) if is_own else None
         return Recipe(partial(build_model, self.build, data, coords), data, coords, self.starts(records), key)
 
     def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:

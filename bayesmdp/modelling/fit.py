@@ -177,7 +177,7 @@ class Fit(Displayed):
         """
         decision = self.decision(**settings)
         # Advice lies above this layer, and is reached as users reach it.
-        policy = bayesmdp.recommend(self, **settings).policy if policy is None else policy
+        policy = bayesmdp.recommend(self, **settings).recommendation.rule if policy is None else policy
         return self.task.advisor(self, self.named_policy(policy, decision), decision)
 
     def save(self, path: PathLike) -> None:

@@ -112,11 +112,25 @@ class Prior:
         """The log-density of values within the bounds, up to a constant."""
         return FORMS[self.distribution].log_density(values, *self.values)
 
-    def draw(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
-        form = FORMS[self.distribution]
+    def cdf(self, values: Floats) -> Floats:
+        least, most = self._shares
+        return (
+            FORMS[self.distribution].cdf(np.clip(values, self.lower, self.upper), *self.values) - least
+        ) / (most - least)
+
+    def quantile(self, shares: Floats) -> Floats:
+        least, most = self._shares
         with np.errstate(divide="ignore", over="ignore"):
-            least, most = form.cdf(np.array([self.lower, self.upper], dtype=float), *self.values)
-            return form.quantile(rng.uniform(least, most, size), *self.values)
+            return FORMS[self.distribution].quantile(least + shares * (most - least), *self.values)
+
+    def draw(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
+        return self.quantile(rng.random(size))
+
+    @property
+    def _shares(self) -> Floats:
+        """Of the whole distribution, those below each bound."""
+        with np.errstate(divide="ignore", over="ignore"):
+            return FORMS[self.distribution].cdf(np.array([self.lower, self.upper], dtype=float), *self.values)
 
 
 def as_priors(given: Mapping[str, object]) -> dict[str, Prior]:

@@ -1,7 +1,7 @@
 """The policies that were compared, and the one to follow."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bayesmdp.evaluation.comparison import Comparison
 from bayesmdp.modelling.fit import Parameters
@@ -22,6 +22,7 @@ class Recommendation:
         gap: How far the policy `OPTIMAL` may fall short of the best that its solver sought.
         keeps_limits: False if no policy keeps the decision's limits, and this one only comes nearest.
         precautionary: Whether it is the careful course, and so stands even where the model is in doubt.
+        rules: Those of the policies that were written as rules, as they were written.
     """
 
     comparison: Comparison
@@ -30,6 +31,7 @@ class Recommendation:
     gap: float = 0.0
     keeps_limits: bool = True
     precautionary: bool = False
+    rules: Mapping[str, Policy] = field(default_factory=dict)
 
     @property
     def policies(self) -> Mapping[str, Policy]:
@@ -38,6 +40,11 @@ class Recommendation:
     @property
     def policy(self) -> Policy:
         return self.policies[self.name]
+
+    @property
+    def rule(self) -> Policy:
+        """`policy`, as it was written."""
+        return self.rules.get(self.name, self.policy)
 
     @property
     def baseline(self) -> str:

@@ -35,12 +35,21 @@ class Recipe:
 
 
 def build_model(
-    add_variables: Callable[[dict[str, Any]], None], data: Mapping[str, ArrayLike], coords: Mapping[str, Any]
+    add_variables: Callable[[dict[str, Any]], None],
+    data: Mapping[str, ArrayLike],
+    coords: Mapping[str, Any],
+    fixed: bool = False,
 ) -> pm.Model:
-    """The model that `add_variables` writes, given a `pm.Data` for each of `data`."""
+    """The model that `add_variables` writes, given a `pm.Data` for each of `data`, or if `fixed` a constant."""
     with double_precision():
         import pymc as pm
+        import pytensor.tensor as pt
 
         with pm.Model(coords=coords) as model:
-            add_variables({name: pm.Data(name, values) for name, values in data.items()})
+            add_variables(
+                {
+                    name: pt.constant(values) if fixed else pm.Data(name, values)
+                    for name, values in data.items()
+                }
+            )
     return model

@@ -33,10 +33,11 @@ class Analysis(Findings, Displayed):
     def of(cls, guidance: Guidance, *, thorough: bool, seed: int, executor: Executor | None) -> Self:
         fit, decision, recommendation = guidance.fit, guidance.decision, guidance.recommendation
         in_words = {
-            k: fit.task.in_words(policy, fit, decision) for k, policy in recommendation.policies.items()
+            k: fit.task.in_words(recommendation.rules.get(k, policy), fit, decision)
+            for k, policy in recommendation.policies.items()
         }
         descriptions = {name: words for name, words in in_words.items() if words}
-        crib = fit.task.crib(guidance.policy, fit, decision)
+        crib = fit.task.crib(recommendation.rule, fit, decision)
         further = crib | (
             {} if fit.own_task else fit.family.narrator.advice_tables(fit, decision, recommendation)
         )

@@ -79,21 +79,20 @@ class Covariates:
 
     def stated(self, values: Mapping[str, Any], count: int) -> pd.DataFrame:
         """`count` rows that hold the covariates which a user states, checked for having an effect."""
-        rows = pd.DataFrame({header_key(name): value for name, value in values.items()}, range(count))
+        by_name = {
+            header_key(k): value[:count] if isinstance(value, list) else value for k, value in values.items()
+        }
+        rows = pd.DataFrame(by_name, range(count))
         for name in rows:
-            if name == "date":
-                rows[name] = pd.to_datetime(rows[name].astype(str), format="ISO8601", errors="coerce")
-            in_formula = f"_{name}_" in f"_{header_key(self.formula or '')}_"
-            dated = name == "date" and (self.season or "year" in self.groups) and rows[name].notna().all()
             known = self.groups.get(str(name)) or self.levels.get(str(name))
-            if known and (label := labels(rows[name]).iloc[0]) not in known:
+            if known and (unknown := set(labels(rows[name])) - set(known)):
                 raise InputError(
-                    f"The records have no {name} {label!r}. Leave it out to plan for an average one."
+                    f"The records have no {name} {min(unknown)!r}. Leave it out to plan for an average one."
                 )
-            if not (known or in_formula or dated):
+            if not (known or f"_{name}_" in f"_{header_key(self.formula or '')}_"):
                 raise InputError(
                     f"The model cannot use the covariate {name} = {values.get(str(name))!r}. State a column of its "
-                    "formula, a pooled column, or for a season a date such as 2025-06-20."
+                    "formula, or a pooled column."
                 )
         return rows
 

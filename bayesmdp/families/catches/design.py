@@ -1,23 +1,50 @@
 """Records as the arrays that the model reads, and the hidden state tracked through them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from bayesmdp.advice.later_trips import SEASON_BREAK
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.families.catches import probabilities
 from bayesmdp.families.catches.batches import CAUGHT_OR_NOT
+from bayesmdp.families.catches.distinct_steps import DistinctSteps, distinct, distinct_steps
 from bayesmdp.families.catches.emissions import log_emissions
-from bayesmdp.families.catches.probabilities import Patterns
-from bayesmdp.families.catches.tally import Tally, distinct, tally
-from bayesmdp.filtering.hidden import sample_states, track
-from bayesmdp.filtering.steps import UNSEEN
-from bayesmdp.modelling.family import Parameters
+from bayesmdp.families.catches.hidden_states import HiddenStates
+from bayesmdp.families.catches.probabilities import Circumstances
+from bayesmdp.filtering.hidden import Track, sample_states, track
+from bayesmdp.filtering.steps import NEW_TRIP, UNSEEN
+from bayesmdp.modelling.fit import Parameters
 
 _SPLITS = (0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
+# Filtering takes the square of the states in each step and draw. Past this much, draws share their beliefs.
+_MOST_FILTERING = 6e7
+
+
+def gaps(table: pd.DataFrame, by_season: bool = False) -> Ints:
+    """The steps between each row and the one before, or `NEW_TRIP`. `by_season`, each season is a trip."""
+    new_trip = np.diff(table["trip"].cat.codes.to_numpy(), prepend=-1) != 0
+    if by_season and "date" in table:
+        new_trip |= (table["date"].diff() > SEASON_BREAK).to_numpy()
+    return np.where(new_trip, NEW_TRIP, np.diff(table["step"].to_numpy(), prepend=0))
+
+
+def case_shifts(parameters: Parameters, cases: Circumstances, draws: int) -> Floats:
+    """`[draw, case]`: `probabilities.shifts`, with an effect drawn for each newcomer."""
+    shifts = np.zeros((draws, 1)) + probabilities.shifts(parameters, cases)
+    if "group_sd" in parameters:
+        shifts += probabilities.newcomer(parameters["group_sd"]) @ (cases.group < 0).T
+    return shifts
+
+
+def rates(parameters: Parameters, hidden: HiddenStates, cases: Circumstances) -> Floats:
+    """`[draw, case, s]`: the fish that arrive for a unit of exposure, on an average day."""
+    levels = hidden.process(parameters).log_levels
+    shifts = case_shifts(parameters, cases, len(levels))
+    return np.exp(levels)[:, hidden.level_of[cases.site]] * np.exp(shifts)[..., None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,28 +52,26 @@ class Design:
     """The usable rows, and the steps of the records, those that passed unobserved included.
 
     Attributes:
+        hidden: The hidden states.
         kind: The distribution of a catch, as `batches` numbers them.
         days: Whether each step has a day effect.
-        patterns: The distinct sites with covariates.
-        pattern: `[row]`.
+        cases: The distinct sites with covariates.
+        case: `[row]`.
         exposure: `[row]`, the effort in the unit of the rates.
         catch: `[row]`.
         step: `[row]`, the row's place among the steps.
         gap: `[step]`, the steps since the one before, or `NEW_TRIP`.
     """
 
+    hidden: HiddenStates
     kind: int
     days: bool
-    patterns: Patterns
-    pattern: Ints
+    cases: Circumstances
+    case: Ints
     exposure: Floats
     catch: Floats
     step: Ints
     gap: Ints
-
-    @property
-    def n_states(self) -> int:
-        return self.patterns.level_of.shape[1]
 
     @cached_property
     def seen(self) -> Bools:
@@ -54,20 +79,38 @@ class Design:
         return np.bincount(self.step, minlength=len(self.gap)) > 0
 
     @cached_property
-    def tallied(self) -> tuple[Tally, Ints]:
+    def distinct(self) -> tuple[DistinctSteps, Ints]:
         """The distinct steps, and each step's place among them or `UNSEEN`."""
         among_seen = self.seen.cumsum()[self.step] - 1
-        distinct_steps, places = tally(
-            among_seen, self.pattern, self.exposure, self.catch, self.kind, self.days
-        )
+        steps, places = distinct_steps(among_seen, self.case, self.exposure, self.catch, self.kind, self.days)
         index = np.full(len(self.gap), UNSEEN)
         index[self.seen] = places
-        return distinct_steps, index
+        return steps, index
+
+    @cached_property
+    def level_of(self) -> Ints:
+        """`[case, s]`."""
+        return self.hidden.level_of[self.cases.site]
+
+    def with_states(self, hidden: HiddenStates) -> Design:
+        """The same rows under other hidden states, with the work on them kept."""
+        other = replace(self, hidden=hidden)
+        vars(other)["distinct"] = self.distinct
+        return other
+
+    def joined(self, part: Ints) -> tuple[Design, Ints]:
+        """The same likelihood in few steps, if nothing changes within a trip; and the `part[step]` of the result."""
+        if self.days or self.hidden.dynamics != "none":
+            return self, part
+        starts = (self.gap == NEW_TRIP) | (np.diff(part, prepend=-1) != 0)
+        return replace(self, step=starts.cumsum()[self.step] - 1, gap=self.gap[starts].clip(max=1)), part[
+            starts
+        ]
 
     def group_information(self) -> Floats:
         """`[pooled column]`: roughly the precision with which a typical group's own rows give its effect."""
         information = []
-        for group in self.patterns.group[self.pattern].T:
+        for group in self.cases.group[self.case].T:
             catching = (self.catch > 0) & (group >= 0)
             # The rows of one day share its effect, and so count as little more than one.
             rows = distinct(group[catching], self.step[catching])[0] if self.days else slice(None)
@@ -85,50 +128,44 @@ class Design:
         caught, spent = (np.diff(np.append(0, values[order].cumsum())[ends]) for values in (catch, exposure))
         return (caught + 0.5) / np.maximum(spent, exposure[order].min())
 
-    def log_emission(self, parameters: Parameters) -> Floats:
-        """`[draw, distinct step, s]`."""
-        with np.errstate(divide="ignore"):
-            levels = probabilities.log_levels(parameters)
-        shifts, spreads = (
-            np.array(np.broadcast_to(values, (len(levels), values.shape[-1])), order="C")
-            for values in (probabilities.shifts(parameters, self.patterns), probabilities.spreads(parameters))
-        )
-        data = (self.kind, self.patterns.level_of, *self.tallied[0])
-        each = zip(np.ascontiguousarray(levels), shifts, spreads, strict=True)
-        return np.stack([log_emissions(*draw, *data)[0] for draw in each])
-
-    def tracked(self, parameters: Parameters, smooth: bool = False) -> Any:
+    def tracked(self, parameters: Parameters, smooth: bool = False) -> Track:
         """Each draw's beliefs and log forecasts at every step."""
-        chain = self._chain(parameters)
-        if not len(self.catch):
-            return track(
-                *chain, np.empty((0, self.n_states)), np.full(len(self.gap), UNSEEN), self.gap, smooth
-            )
-        return track(*chain, self.log_emission(parameters), self.tallied[1], self.gap, smooth=smooth)
+        levels, initial, transition = self.hidden.process(parameters)
+        table, index = np.empty((0, len(initial))), np.full(len(self.gap), UNSEEN)
+        if len(self.catch):
+            steps, index = self.distinct
+            shifts = case_shifts(parameters, self.cases, len(levels))
+            spreads = np.ones((len(levels), 2)) * probabilities.spreads(parameters)
+            each = zip(*map(np.ascontiguousarray, (levels, shifts, spreads)), strict=True)
+            table = np.stack([log_emissions(*draw, self.kind, self.level_of, *steps)[0] for draw in each])
+        return track(initial, transition, table, index, self.gap, smooth=smooth)
 
     def mean_forecast(self, parameters: Parameters) -> Floats:
-        arrivals = probabilities.rates(parameters, self.patterns)[:, self.pattern] * self.exposure[:, None]
+        arrivals = rates(parameters, self.hidden, self.cases)[:, self.case] * self.exposure[:, None]
         expected = probabilities.expected_catch(arrivals, parameters, self.kind != CAUGHT_OR_NOT)
         return np.einsum("drs,drs->dr", self.tracked(parameters).forecast[:, self.step], expected)
 
     def draw_forecast(self, parameters: Parameters, rng: np.random.Generator) -> Floats:
-        below = self.tracked(parameters).forecast.cumsum(axis=-1)[..., :-1]
-        return self._catches((rng.random((*below.shape[:2], 1)) >= below).sum(axis=-1), parameters, rng)
+        draws = len(next(iter(parameters.values())))
+        every = min(draws, 1 + int(draws * len(self.gap) * len(self.hidden.names) ** 2 / _MOST_FILTERING))
+        some = {name: values[::every] for name, values in parameters.items()}
+        below = self.tracked(some).forecast.cumsum(axis=-1)[..., :-1]
+        turns = [
+            self._catches((rng.random((*below.shape[:2], 1)) >= below).sum(axis=-1), some, rng)
+            for _ in range(every)
+        ]
+        return np.stack(turns, axis=1).reshape(-1, len(self.catch))[:draws]
 
     def replicate(self, parameters: Parameters, rng: np.random.Generator) -> Floats:
         """`[draw, row]`: catches along fresh hidden paths."""
-        initial, transition = self._chain(parameters)
-        nothing = np.zeros((len(transition), 1, self.n_states))
-        states = sample_states(
-            initial, transition, nothing, np.full(len(self.gap), UNSEEN), self.gap, seed=rng
-        )
+        _, initial, transition = self.hidden.process(parameters)
+        nothing, unseen = np.zeros((len(transition), 1, len(initial))), np.full(len(self.gap), UNSEEN)
+        states = sample_states(initial, transition, nothing, unseen, self.gap, seed=rng)
         return self._catches(states, parameters, rng)
 
-    def _chain(self, parameters: Parameters) -> tuple[Floats, Floats]:
-        transition = probabilities.transition(parameters, self.n_states)
-        return np.full(transition.shape[:2], 1 / self.n_states), transition
-
     def _catches(self, states: Ints, parameters: Parameters, rng: np.random.Generator) -> Floats:
-        rates = probabilities.rates(parameters, self.patterns)
-        arrivals = rates[np.arange(len(rates))[:, None], self.pattern, states[:, self.step]] * self.exposure
+        draw = np.arange(len(states))[:, None]
+        arrivals = (
+            rates(parameters, self.hidden, self.cases)[draw, self.case, states[:, self.step]] * self.exposure
+        )
         return probabilities.draw_catches(arrivals, self.step, parameters, self.kind != CAUGHT_OR_NOT, rng)

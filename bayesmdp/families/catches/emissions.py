@@ -23,7 +23,7 @@ from bayesmdp.families.catches.batches import (
 from bayesmdp.families.catches.special import gamma_remainder
 from bayesmdp.native.kernels import bare_kernel, inner_kernel, kernel
 
-# The columns of a tally's `steps`.
+# The columns of `DistinctSteps.steps`.
 _FIRST_BATCH, _NODES = range(2)
 
 
@@ -37,15 +37,15 @@ def log_emissions(
     steps: Ints,
     constant: Floats,
     step_of: Ints,
-    pattern: Ints,
+    case: Ints,
     batches: Floats,
     counts: Floats,
     count_of: Ints,
 ) -> tuple[Floats, Floats, Floats]:
     """The table `[k, s]`, and its derivatives by each batch's log rate `[s, batch]` and by the spreads `[2, k, s]`.
 
-    A pattern's log rate in a state is `log_levels[level_of[pattern, s]] + shifts[pattern]`. `spreads` holds the
-    shapes of the negative binomial and of the day effect. The arrays from `steps` on are a `Tally`'s.
+    A case's log rate in a state is `log_levels[level_of[case, s]] + shifts[case]`. `spreads` holds the
+    shapes of the negative binomial and of the day effect. The arrays from `steps` on are a `DistinctSteps`'s.
     """
     n_steps, n_states = len(constant), level_of.shape[1]
     levels, rates = np.empty(len(log_levels)), np.empty((n_states, len(shifts), 2))
@@ -62,13 +62,13 @@ def log_emissions(
 
     table, by_spreads = np.zeros((n_steps, n_states)), np.zeros((2, n_steps, n_states))
     results, scratch = (
-        (table, np.empty((n_states, len(pattern))), by_spreads),
-        np.empty((1 + MOST_NODES, len(pattern))),
+        (table, np.empty((n_states, len(case))), by_spreads),
+        np.empty((1 + MOST_NODES, len(case))),
     )
     if steps[0, _NODES]:
-        _fill_over_days(kind, spreads, rates, steps, pattern, batches, scratch, results)
+        _fill_over_days(kind, spreads, rates, steps, case, batches, scratch, results)
     else:
-        _fill(kind, spreads[0], rates, step_of, pattern, batches, scratch, results)
+        _fill(kind, spreads[0], rates, step_of, case, batches, scratch, results)
     count_terms, common = _count_terms(counts, spreads[0]), np.zeros((n_steps, 2))
     for row in range(len(count_of)):
         at, count = uint64(count_of[row, 0]), uint64(count_of[row, 1])
@@ -87,20 +87,20 @@ def _fill(
     shape: float,
     rates: Floats,
     step_of: Ints,
-    pattern: Ints,
+    case: Ints,
     batches: Floats,
     scratch: Floats,
     results: Any,
 ) -> None:
-    """All of the results that depends on the state. `rates[s, pattern]` holds a rate and its logarithm."""
+    """All of the results that depends on the state. `rates[s, case]` holds a rate and its logarithm."""
     (table, slopes, by_spreads), means, values, by_shape = results, scratch[0], scratch[1], scratch[2]
     for state in range(table.shape[1]):
-        for at in range(len(pattern)):
-            means[at] = batches[EXPOSURE, at] * rates[state, uint64(pattern[at]), 0]
+        for at in range(len(case)):
+            means[at] = batches[EXPOSURE, at] * rates[state, uint64(case[at]), 0]
         each_batch(kind, shape, batches, means, values, by_shape, slopes[state])
-        for at in range(len(pattern)):
+        for at in range(len(case)):
             step, catch = uint64(step_of[at]), batches[CATCH, at]
-            linear = catch * rates[state, uint64(pattern[at]), 1]
+            linear = catch * rates[state, uint64(case[at]), 1]
             table[step, state] += values[at] + (linear if (catch > 0) & (kind != CAUGHT_OR_NOT) else 0.0)
             by_spreads[0, step, state] += by_shape[at]
 
@@ -111,7 +111,7 @@ def _fill_over_days(
     spreads: Floats,
     rates: Floats,
     steps: Ints,
-    pattern: Ints,
+    case: Ints,
     batches: Floats,
     scratch: Floats,
     results: Any,
@@ -126,7 +126,7 @@ def _fill_over_days(
         for state in range(table.shape[1]):
             linear, caught, expected, changes = 0.0, 0.0, 0.0, 0
             for at in range(first, last):
-                which, catch = uint64(pattern[at]), batches[CATCH, at]
+                which, catch = uint64(case[at]), batches[CATCH, at]
                 mean = batches[EXPOSURE, at] * rates[state, which, 0]
                 changes += mean != means[at]
                 means[at] = mean
@@ -157,7 +157,7 @@ def pull_back(
     log_levels: Floats,
     level_of: Ints,
     step_of: Ints,
-    pattern: Ints,
+    case: Ints,
 ) -> tuple[Floats, Floats, Floats]:
     """The gradient of `sum(weights * table)` by the log levels, the shifts and the spreads."""
     by_level, by_shift, by_spread = np.zeros(len(log_levels)), np.zeros(len(level_of)), np.zeros(2)
@@ -170,10 +170,10 @@ def pull_back(
         by_spread[spread] = total
     for state in range(level_of.shape[1]):
         total = 0.0
-        for at in range(len(pattern)):
-            weight, which = weights[uint64(step_of[at]), state], uint64(pattern[at])
+        for at in range(len(case)):
+            weight, which = weights[uint64(step_of[at]), state], uint64(case[at])
             total += weight * slopes[state, at] if weight != 0 else 0.0
-            if at + 1 == len(pattern) or pattern[at + 1] != pattern[at]:
+            if at + 1 == len(case) or case[at + 1] != case[at]:
                 by_level[uint64(level_of[which, state])] += total
                 by_shift[which] += total
                 total = 0.0

@@ -8,25 +8,24 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.modelling.family import Parameters
+from bayesmdp.modelling.fit import Parameters
 
 
-class Patterns(NamedTuple):
-    """Sites with covariates: all about a row, but for its effort, that sets its rate.
+class Circumstances(NamedTuple):
+    """The distinct cases among some rows: all about a row, but for its effort and the hidden state, that sets its rate.
 
     Attributes:
-        site: `[pattern]`.
-        covariates: `[pattern, term]`, centred.
-        group: `[pattern, pooled column]`, a place in `group_effect`, or -1.
-        level_of: `[pattern, s]`, the level of the rate that holds in each hidden state.
+        site: `[case]`.
+        covariates: `[case, term]`, centred.
+        group: `[case, pooled column]`, a place in `group_effect`, or -1 for a newcomer.
     """
 
     site: Any
     covariates: Any
     group: Any
-    level_of: Any
 
 
 def movement(stay: Any, destination: Any, n_states: int, xp: Any = np) -> Any:
@@ -44,11 +43,14 @@ def transition(parameters: Mapping[str, Any], n_states: int, xp: Any = np) -> An
     return movement(stay[..., None] if stay.ndim == (xp is np) else stay, None, n_states, xp)
 
 
-def log_levels(parameters: Mapping[str, Any], xp: Any = np) -> Any:
-    """`[level]`: the log rates. A chance of a catch is the chance of one or more fish arriving at such a rate."""
-    if "rate" in parameters:
-        return xp.log(parameters["rate"])
-    return xp.log(-xp.log1p(-xp.stack([parameters["p_low"], parameters["p_high"]], axis=-1)))
+def log_levels(parameters: Mapping[str, Any], count: int, xp: Any = np) -> Any:
+    """`[count]` log rates. A chance of a catch is the chance of one or more fish arriving at such a rate."""
+    with np.errstate(divide="ignore"):
+        if "rate" in parameters:
+            return xp.log(parameters["rate"][..., :count])
+        # Fits in format 1 that have no hidden state hold their one chance as p_high.
+        names = ["p_catch"] if "p_catch" in parameters else ["p_low", "p_high"][-count:]
+        return xp.log(-xp.log1p(-xp.stack([parameters[name] for name in names], axis=-1)))
 
 
 def zero_sum(contrasts: Any, xp: Any = np) -> Any:
@@ -57,17 +59,25 @@ def zero_sum(contrasts: Any, xp: Any = np) -> Any:
     return xp.concatenate([contrasts - total / (root + root * root), -total / root], axis=-1)
 
 
-def shifts(parameters: Mapping[str, Any], patterns: Patterns, xp: Any = np) -> Any:
-    """`[pattern]`: what the site, covariates and groups add to the log rate."""
-    total = xp.zeros(patterns.site.shape)
+def shifts(parameters: Mapping[str, Any], cases: Circumstances, xp: Any = np) -> Any:
+    """`[case]`: what the site, covariates and groups add to the log rate."""
+    total = xp.zeros(cases.site.shape)
     if "site_effect" in parameters:
-        total = total + parameters["site_effect"][..., patterns.site]
+        total = total + parameters["site_effect"][..., cases.site]
     if "effect" in parameters:
-        total = total + (parameters["effect"][..., None, :] * patterns.covariates).sum(axis=-1)
+        effect = parameters["effect"]
+        # A matrix product would tie a stored model to the BLAS library.
+        total = total + (
+            effect @ cases.covariates.T if xp is np else (effect * cases.covariates).sum(axis=-1)
+        )
     if "group_effect" in parameters:
-        effects = parameters["group_effect"][..., patterns.group]
-        total = total + (effects * (patterns.group >= 0)).sum(axis=-1)
+        total = total + (parameters["group_effect"][..., cases.group] * (cases.group >= 0)).sum(axis=-1)
     return total
+
+
+def newcomer(spread: Floats) -> Floats:
+    """Normal effects with these standard deviations. The last digits of each serve as its random number."""
+    return spread * special.ndtri((np.floor(np.frexp(spread)[0] * 2**40) % 2**16 + 0.5) / 2**16)
 
 
 def spreads(parameters: Mapping[str, Any], xp: Any = np) -> Any:
@@ -75,12 +85,6 @@ def spreads(parameters: Mapping[str, Any], xp: Any = np) -> Any:
     present = parameters.get("shape", parameters.get("day_sd"))
     one = xp.ones(()) if present is None else xp.ones_like(present)
     return xp.stack([parameters.get("shape", one), parameters.get("day_sd", one) ** -2], axis=-1)
-
-
-def rates(parameters: Parameters, patterns: Patterns) -> Floats:
-    """`[draw, pattern, s]`: the fish that arrive for a unit of exposure, on an average day."""
-    with np.errstate(divide="ignore"):
-        return np.exp(log_levels(parameters)[:, patterns.level_of] + shifts(parameters, patterns)[..., None])
 
 
 def expected_catch(arrivals: Floats, parameters: Parameters, counts: bool) -> Floats:

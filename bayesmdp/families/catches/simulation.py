@@ -9,9 +9,9 @@ import pandas as pd
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.evaluation.simulate import simulate
-from bayesmdp.families.catches.outlook import CAUGHT_OR_NOT, Groups, Outlook
 from bayesmdp.families.catches.probabilities import draw_catches
-from bayesmdp.modelling.family import Parameters
+from bayesmdp.families.catches.prospects import CAUGHT_OR_NOT, Groups, Prospects
+from bayesmdp.modelling.fit import Parameters
 from bayesmdp.problems import POMDP
 from bayesmdp.records.reading import read_records
 from bayesmdp.records.records import Records
@@ -31,7 +31,7 @@ def laid_out(like: Any) -> Records:
 def followed(
     policy: Any,
     problem: POMDP,
-    outlook: Outlook,
+    prospects: Prospects,
     parameters: Parameters,
     effort: float | None,
     size: tuple[int, int],
@@ -42,14 +42,14 @@ def followed(
     if trips * steps > _MOST_ROWS:
         raise InputError(f"{trips:,} trips of {steps:,} steps are over the limit of {_MOST_ROWS:,} rows.")
     simulated = simulate(policy, problem, horizon=steps, trips=trips, seed=rng)
-    n_sites, n_hidden = outlook.arrivals.shape[1:]
+    n_sites, n_hidden = prospects.arrivals.shape[1:]
     site, group = simulated.actions.ravel(), simulated.observations.ravel()
-    fished = site < n_sites
+    fished = (site >= 0) & (site < n_sites) & (group < len(prospects.groups.names))
     catch = np.where(fished, group, np.nan)
-    if outlook.groups is not CAUGHT_OR_NOT:
+    if prospects.groups is not CAUGHT_OR_NOT:
         hidden = simulated.states[:, 1:].ravel() % n_hidden
-        arrivals = outlook.arrivals[0, site[fished], hidden[fished]]
-        catch[fished] = _counts_within(group[fished], outlook.groups, arrivals, parameters, rng)
+        arrivals = prospects.arrivals[0, site[fished], hidden[fished]]
+        catch[fished] = _counts_within(group[fished], prospects.groups, arrivals, parameters, rng)
     trip, step = np.divmod(np.arange(trips * steps), steps)
     table = {
         "trip": pd.Categorical.from_codes(trip, [str(number + 1) for number in range(trips)]),

@@ -2,33 +2,47 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from bayesmdp.core.arrays import Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.families.catches import probabilities
 from bayesmdp.families.catches.family import CatchFamily
-from bayesmdp.families.catches.findings import level_findings, rough
+from bayesmdp.families.catches.hidden_states import Dynamics
 from bayesmdp.families.lake.task import LakeTask
-
-if TYPE_CHECKING:
-    from bayesmdp.modelling.fit import Fit
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Lake(CatchFamily):
-    """A school sits at one site, stays with chance `p_stay` in a step, and raises the catch where it is.
+    """An angler chooses a site in each step, and pays to move. A school raises the catch where it is.
 
-    Caught-or-not records have the chances `p_high` at the school and `p_low` elsewhere. Counts have a `rate` for
-    each of the two. The options that it shares with `Run` are those of `CatchOptions`.
+    The school stays with the chance `p_stay` in a step. Caught-or-not records have the chances `p_high` at the
+    school and `p_low` elsewhere, and counts a `rate` for each of the two. `analyze` may find that the records need
+    something else than a school, which changes neither the actions nor the costs.
 
-    Attributes:
-        movement: "even", for one `p_stay` and moves to any other site alike, or "matrix".
+    Args:
+        movement: "even", the default, for one `p_stay` and moves to any other site alike, or "matrix".
+        sites: Their names in order, or their number. By default those of the records.
+        catches: "caught-or-not", "poisson" or "negative-binomial". By default the first where no catch is above 1,
+            and otherwise the last.
+        hidden: False for no hidden state. By default there is one; `analyze` chooses.
+        dynamics: "school" by default, or a level that all sites share, with "jumps" or a "drift"; `analyze` chooses.
+        site_effects: Lasting differences between sites. By default on for counts; `analyze` chooses.
+        trip_effects: Good and bad trips or seasons. By default off; `analyze` chooses.
+        season: The number of yearly harmonics. True is 2. By default 0; `analyze` chooses.
+        day_effects: Good and bad days that all sites share. By default on where a step has several sites.
+        formula: Covariates that scale the rate, such as `"log(depth) + condition"`. By default none.
+        pool: Columns whose groups get partly pooled effects, such as `"subject"`. By default none.
+        priors: Replacements for default priors by name, such as `{"p_stay": "Beta(20, 2)"}`.
+        learnt: What a fit took from its records. Leave it out.
+
+    Examples:
+        >>> records = bm.Lake().simulate(p_stay=0.95, p_high=0.4, p_low=0.1, trips=30, seed=1)
+        >>> print(f"{bm.Lake().fit(records, seed=1).summary()['mean']['p_high']:.1f}")
+        0.4
     """
 
-    name, hidden_name, state_dim, least_sites = "lake", "a school", "site", 2
+    name, least_sites, allowed_dynamics = "lake", 2, ("school", "jumps", "drift")
     task_type = LakeTask
 
     movement: str = "even"
@@ -39,43 +53,35 @@ class Lake(CatchFamily):
             raise InputError(f'movement must be "even" or "matrix", not {self.movement!r}.')
 
     @property
-    def states(self) -> list[str]:
-        return self.site_names
-
-    @property
-    def level_names(self) -> list[str]:
+    def rate_names(self) -> list[str]:
         return ["low", "high"]
 
     @property
     def moves_freely(self) -> bool:
-        return self.movement == "matrix"
+        return super().moves_freely or (self.movement == "matrix" and self.moving_part == "school")
 
     @property
     def has_chances(self) -> bool:
         return not self.counts
 
-    def levels_at_sites(self) -> Ints:
-        return np.eye(len(self.states), dtype=int)
+    @property
+    def implied_dynamics(self) -> Dynamics | None:
+        return super().implied_dynamics or ("school" if self.movement == "matrix" else None)
 
     def completed(self, given: dict[str, Any], decision: Any) -> tuple[Self, dict[str, Any]]:
         implied = (
             "negative-binomial" if "shape" in given else "poisson" if "rate" in given else "caught-or-not"
         )
-        by_site = [decision.travel_costs, *map(given.get, ("site_effect", "movement", "p_stay"))]
+        by_site = [
+            decision.travel_costs,
+            decision.travel_steps,
+            *map(given.get, ("site_effect", "movement", "p_stay")),
+        ]
         sites = self.sites or next(
             (len(one) for one in by_site if isinstance(one, list | tuple | np.ndarray)), None
         )
         family = dataclasses.replace(self, catches=self.catches or implied, sites=sites)
+        if len(family.level_names) == 1:
+            return family, ({"rate": [2]} if family.counts else {"p_catch": 0.2}) | given
         usual: dict[str, Any] = {"rate": [1, 3]} if family.counts else {"p_high": 0.3, "p_low": 0.1}
         return family, {"p_stay": 0.96} | usual | given
-
-    def findings(self, fit: Fit) -> list[str]:
-        parameters = fit.parameters()
-        stay = probabilities.transition(parameters, len(self.states)).diagonal(axis1=1, axis2=2).mean(axis=1)
-        low, high, unit, sites = level_findings(self, parameters)
-        steps = "days" if "date" in fit.records.table else "steps"
-        return [
-            f"The school stays about {rough(np.median(1 / (1 - stay)))} {steps} at a site, where {unit} is "
-            f"{high}, against {low} elsewhere.",
-            *sites,
-        ]

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.core.display import Block
-from bayesmdp.core.errors import InputError, number
+from bayesmdp.core.display import Block, in_words
+from bayesmdp.core.errors import InputError, number, whole_number
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.evaluation.outcomes import trip_outcomes
 from bayesmdp.evaluation.scores import checked_question
 from bayesmdp.evaluation.simulate import simulate
+from bayesmdp.families.catches.prospects import groups_below
 from bayesmdp.policies.binding import default_model
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import Policy
 from bayesmdp.policies.rules import ModelRule
-from bayesmdp.problems import POMDP, Ensemble, Problem
+from bayesmdp.problems import POMDP, Ensemble, Problem, checks
 from bayesmdp.scoring.controllers import Question, reach_of, score_reaches
 from bayesmdp.scoring.dynamics import Dynamics, evenly_spread
 from bayesmdp.scoring.merging import merged_controller
@@ -38,10 +39,25 @@ class _LakeRule(ModelRule):
         return bound
 
     def _split(self, beliefs: Floats) -> tuple[Ints, Floats]:
-        """The angler's own site `[n]`, and the belief about the school's `[n, site]`."""
-        n_sites = self.model.n_actions
-        own = beliefs.argmax(axis=1) // n_sites
-        return own, beliefs.reshape(-1, n_sites).take(np.arange(len(own)) * n_sites + own, axis=0)
+        """The angler's own site `[n]`, and the belief about the school's `[n, site]`. With no school it is even."""
+        n_sites, n_hidden = self.model.n_actions, self.model.n_states // self.model.n_actions
+        own = beliefs.argmax(axis=1) // n_hidden
+        if not self._has_school:
+            return own, np.full((len(own), n_sites), 1 / n_sites)
+        hidden = beliefs.reshape(-1, n_hidden).take(np.arange(len(own)) * n_sites + own, axis=0)
+        return own, hidden if n_hidden == n_sites else hidden.reshape(len(own), -1, n_sites).sum(axis=1)
+
+    @cached_property
+    def _has_school(self) -> bool:
+        """Unlike a level that they share, a school makes different hidden states the best for different sites."""
+        n_sites, sites = self.model.n_actions, np.arange(self.model.n_actions)
+        for stage in self.model.stages if self.model.n_states % n_sites**2 == 0 else ():
+            seen = (stage.observation @ np.arange(stage.n_observations)).reshape(n_sites, n_sites, -1)[
+                sites, sites
+            ]
+            if np.ptp(seen, axis=1).any():
+                return bool(np.ptp(seen[:, :n_sites].argmax(axis=1)))
+        return False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +76,61 @@ class Stay(_LakeRule):
 
     def _blocks(self) -> Sequence[Block]:
         return ["Never move."]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Patience(Policy):
+    """Move to the next site after a number of misses in a row. It needs no model, and no sums.
+
+    Args:
+        misses: That number, once something was caught at the site.
+        first: That number, while nothing was caught since arriving. By default the same.
+        below: For counts: a catch under this is a miss. It must start one of the problem's groups of catches.
+        order: The sites in the order in which they are tried, round and round. By default the problem's.
+    """
+
+    misses: int
+    first: int | None = None
+    below: int = 1
+    order: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("misses", "first", "below"):
+            whole_number(name, getattr(self, name) or self.misses, most=10_000 if name != "below" else 10**15)
+
+    def bind(self, problem: Problem) -> Controller:
+        start = Stay().bind(problem).controller(None).action[0]
+        order = checks.indices_of("site", list(self.order or problem.actions), problem.actions)
+        first, under = self.first or self.misses, groups_below(self.below, problem, "Patience")
+        size = first + self.misses
+        site, count = np.divmod(np.arange(len(order) * size), size)
+        missed = np.where(
+            np.isin(count, (first - 1, size - 1)), (site + 1) % len(order) * size, site * size + count + 1
+        )
+        successor = np.select(
+            [under == 1, under == 0],
+            [missed[:, None], (site * size + first)[:, None]],
+            (site * size + count)[:, None],
+        )
+        return Controller(order[site], successor, size * int((order == start).argmax()))
+
+    def in_words(self) -> str:
+        def streak(count: int) -> str:
+            one, many = (
+                ("miss", "misses")
+                if self.below == 1
+                else (f"catch under {self.below}", f"catches under {self.below}")
+            )
+            return f"a {one}" if count == 1 else f"{count} {many} in a row"
+
+        turn = f", trying {in_words(self.order)} in turn" if self.order and len(self.order) > 2 else ""
+        sooner = f", or after {self.first} if nothing better has come since you arrived" * (
+            self.first not in (None, self.misses)
+        )
+        return f"move after {streak(self.misses)}{sooner}{turn}"
+
+    def _blocks(self) -> Sequence[Block]:
+        return [f"{self.in_words().replace('move', 'Move', 1)}."]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +174,7 @@ def best_threshold(
     if high - low < _FLAT:
         return never
     centre, step = (low + high) / 2, (high - low) / _ROUNDS[0][0]
-    for count, cells, n_draws in _ROUNDS[: 3 if model.n_actions == 2 else 2]:
+    for count, cells, n_draws in _ROUNDS[: 3 if model.n_states == 4 and not model.has_stages else 2]:
         tried = centre + step * (np.arange(count) - count // 2)
         rules = [Threshold(float(threshold), model) for threshold in 1 / (1 + np.exp(-tried))]
         score = partial(_mean_return, dynamics, question, min(high - low, 8) / cells, n_draws)
@@ -113,7 +184,8 @@ def best_threshold(
         centre, step, pays = tried[best], step / 3, means[best] > staying + 1e-9 * abs(staying)
         if not pays and model.n_actions > 2:
             break  # Simulation could not resolve a narrower peak.
-    return rules[best] if pays else never
+    # A person gets the threshold in three digits, so that is the one that is scored.
+    return Threshold(float(f"{rules[best].threshold:.3g}"), model) if pays else never
 
 
 def _each_in_threads(score: Callable[[Threshold], float], rules: list[Threshold]) -> list[float]:
@@ -122,7 +194,7 @@ def _each_in_threads(score: Callable[[Threshold], float], rules: list[Threshold]
 
 
 def _mean_return(dynamics: Dynamics, question: Question, cell: float, n_draws: int, rule: Threshold) -> float:
-    if rule.model.n_actions > 2:
+    if rule.model.n_states > 4 or rule.model.has_stages:
         trip = Question(_STEPS) if question.criterion else question
         return trip_outcomes(
             rule, dynamics, evenly_spread(len(dynamics), 8 * n_draws), 0, trip
@@ -139,7 +211,8 @@ def _log_odds_met(never: Threshold) -> tuple[float, float]:
     """The range in which a threshold can matter: that of the belief in one's own site, up to about even odds."""
     model = never.model
     runs = [
-        simulate(rule, model, _STEPS, trips=32, seed=0) for rule in (never, Threshold(1 / model.n_actions))
+        simulate(rule, model, min(_STEPS, model.horizon or _STEPS), trips=32, seed=0)
+        for rule in (never, Threshold(1 / model.n_actions))
     ]
     own, school = never._split(np.array([run.beliefs for run in runs]).reshape(-1, model.n_states))
     chances = school[np.arange(len(own)), own].clip(1e-4, 1 - 1e-4)
@@ -149,10 +222,10 @@ def _log_odds_met(never: Threshold) -> tuple[float, float]:
 
 def _check_lake(problem: Problem, rule: str) -> None:
     n_sites = problem.n_actions
-    if isinstance(problem, POMDP) and problem.n_states == n_sites**2:
-        rows, next_states = problem.sparse_transition.nonzero()
-        if np.array_equal(rows % n_sites, next_states // n_sites):
-            if np.count_nonzero(problem.initial.reshape(n_sites, n_sites).sum(axis=1)) > 1:
+    if problem.observations and problem.n_states % n_sites == 0:
+        rows, next_states = problem.at(0).sparse_transition.nonzero()
+        if np.array_equal(rows % n_sites, next_states * n_sites // problem.n_states):
+            if np.count_nonzero(problem.initial.reshape(n_sites, -1).sum(axis=1)) > 1:
                 raise InputError(
                     f"{rule} must know its own site. Give the lake an initial belief at one site."
                 )

@@ -1,137 +1,194 @@
-"""Deciding in a lake: its costs, problems and usual rules."""
+"""Deciding in a lake: its problems and usual rules."""
 
+import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.core.display import in_words
-from bayesmdp.core.errors import InputError, number
-from bayesmdp.families.catches.decision import CatchDecision
-from bayesmdp.families.catches.outlook import Outlook
+from bayesmdp.core.errors import InputError
+from bayesmdp.evaluation.tuning import best_rule
+from bayesmdp.families.catches.prospects import NOTHING_SEEN, Groups, Prospects
 from bayesmdp.families.catches.task import CatchTask
-from bayesmdp.families.catches.words import RARE, Habits
-from bayesmdp.families.lake.rules import Stay, Threshold, best_threshold
+from bayesmdp.families.lake import words
+from bayesmdp.families.lake.decision import LakeDecision
+from bayesmdp.families.lake.rules import Patience, Stay, Threshold, best_threshold
+from bayesmdp.modelling.fit import Fit
+from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import POMDP, Ensemble, Measure, checks
+from bayesmdp.records.records import Records
 
-if TYPE_CHECKING:
-    from bayesmdp.modelling.fit import Fit
-    from bayesmdp.records.records import Records
-
-_USUAL_SWITCH_COST = 0.25
-# A problem has a state for each pair of sites, and its transition the fourth power of their number in entries.
+# A school's problem has a state for each pair of sites, and the fourth power of their number in transitions.
 _MOST_PLANNED_SITES = 30
-_MOST_DENSE_SITES = 5
-_MOST_ENTRIES = 10_000_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class LakeDecision(CatchDecision):
-    """The costs of moving, in fish.
-
-    Attributes:
-        switch_cost: Paid for any move. By default 0.25, or nothing where there are travel costs.
-        travel_costs: `[from site, to site]`, paid on top of that.
-        start: The site where a trip starts. By default the first.
-    """
-
-    cost = "switch_cost"
-
-    switch_cost: float | None = None
-    travel_costs: Any = None
-    start: str | int = 0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        cost, travel = self.switch_cost, self.travel_costs
-        if travel is None and isinstance(cost, list | tuple | np.ndarray):
-            cost, travel = None, cost
-        if travel is not None:
-            travel = np.asarray(checks.as_table("travel_costs", travel))
-            if travel.ndim != 2 or not (travel >= 0).all() or travel.diagonal().any():
-                raise InputError(
-                    "travel_costs must be a table [from site, to site] of costs, with 0 for staying."
-                )
-        cost = _USUAL_SWITCH_COST * (travel is None) if cost is None else number("switch_cost", cost, least=0)
-        self.__dict__.update(switch_cost=cost, travel_costs=None if travel is None else travel.tolist())
-
-    def costs(self, sites: list[str]) -> Floats:
-        """`[from site, to site]`."""
-        travel = np.zeros((len(sites),) * 2) if self.travel_costs is None else np.array(self.travel_costs)
-        checks.check_finite("travel_costs", travel, [("from site", tuple(sites)), ("to site", tuple(sites))])
-        return travel + np.where(np.eye(len(sites)), 0.0, self.switch_cost or 0.0)
+_MOST_DENSE_STATES = 25
+_STREAKS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20)
 
 
 class LakeTask(CatchTask[LakeDecision]):
     decision_type = LakeDecision
-    rule_types: ClassVar[Mapping[str, Any]] = {"Stay": Stay, "Threshold": Threshold}
+    rule_types: ClassVar[Mapping[str, Any]] = {"Stay": Stay, "Threshold": Threshold, "Patience": Patience}
 
-    @cached_property
-    def ensemble_draws(self) -> int:  # type: ignore[override]
-        return int(np.clip(_MOST_ENTRIES // len(self.family.states) ** 4, 20, 1000))
+    @property
+    def size(self) -> int:
+        return len(self.family.site_names) ** 2 * len(self.family.states)
 
-    def assembled(
-        self, transition: Floats, outlook: Outlook, decision: LakeDecision, **named: Any
+    def check_plannable(self, records: Records) -> None:
+        _check_count(max(len(records.sites), len(self.family.site_names)))
+
+    def decision_for(self, fit: Fit, decision: LakeDecision) -> LakeDecision:
+        start = (
+            self.family.site_names[self.ranked_sites(fit)[0]] if decision.start is None else decision.start
+        )
+        return dataclasses.replace(self.settled_decision(decision, fit.records), start=start)
+
+    def first_stage(
+        self, initial: Floats, transition: Floats, groups: Groups, decision: LakeDecision, **named: Any
     ) -> Ensemble:
-        sites, n = self.family.site_names, len(self.family.site_names)
-        if n > _MOST_PLANNED_SITES:
-            raise InputError(f"Planning takes at most {_MOST_PLANNED_SITES} sites, not {n}. Group them.")
-        own, school = np.divmod(np.arange(n * n), n)
-
-        def after_move(table: Floats) -> Floats:
-            """From `[draw, site fished, school after its move]` to the mean for `[draw, state, action]`."""
-            return (transition @ table.swapaxes(1, 2))[:, school]
-
-        return Ensemble.from_arrays(
-            _joint_transition(transition),
-            after_move(outlook.unpaid) - decision.costs(sites)[own],
-            observation=outlook.chances[:, np.tile(own, (n, 1)), school],
-            observation_reward=np.tile(outlook.groups.pay, (n, 1)),
-            initial=(own == self.own_state(None, decision)) / n,
-            known=own,
-            states=[f"at {at}, school at {there}" for at in sites for there in sites],
+        sites, hidden = self.family.site_names, self.family.states
+        _check_count(n := len(sites))
+        own, travel, draws = np.arange(n).repeat(len(hidden)), decision.travel(sites), len(transition)
+        chances = self._moves(transition, decision).swapaxes(2, 3)
+        columns = np.broadcast_to(
+            np.arange(len(own), dtype=np.int32).reshape(n, -1), (draws, n, len(hidden), n, len(hidden))
+        )
+        chances = np.broadcast_to(chances, columns.shape)
+        joint = sp.csr_array(
+            (chances.flatten(), columns.flatten(), np.arange(0, chances.size + 1, len(hidden)))
+        )
+        seen = [*groups.names, *[NOTHING_SEEN] * (not decision.is_open.all())]
+        what = "school at " * (self.family.moving_part == "school")
+        fields = Ensemble.from_arrays(
+            joint.toarray().reshape(draws, len(own), n, -1) if len(own) <= _MOST_DENSE_STATES else joint,
+            np.zeros((draws, len(own), n)),
+            initial=(own == self.own_state(None, decision)) * np.tile(initial, n),
+            duration=1 + travel[own],
+            states=[f"at {at}, {what}{state}" for at in sites for state in hidden],
             actions=sites,
-            observations=outlook.groups.names,
-            measures={"fish": Measure(after_move(outlook.expected)), "moves": Measure(1 - np.eye(n)[own])},
             **named,
         )
+        return fields.with_fields(observations=tuple(seen), known=own)
+
+    def _moves(self, transition: Floats, decision: LakeDecision) -> Floats:
+        """`[draw, own site, action, s, s']`: how the hidden state moves until the cast. Unused axes have length 1."""
+        if not (travel := decision.travel(self.family.site_names)).any():
+            return transition[:, None, None]
+        steps, which = np.unique(travel, return_inverse=True)
+        return np.stack([np.linalg.matrix_power(transition, 1 + count) for count in steps], axis=1)[:, which]
+
+    def step_tables(
+        self, transition: Floats, prospects: Prospects, decision: LakeDecision, is_open: bool
+    ) -> dict[str, Any]:
+        sites, (draws, n, n_hidden) = self.family.site_names, prospects.expected.shape
+        own, moves, pay = (
+            np.arange(n).repeat(n_hidden),
+            self._moves(transition, decision),
+            prospects.groups.pay,
+        )
+
+        def at_cast(table: Floats) -> Floats:
+            """From `[draw, site fished, hidden state at the cast]` to the mean for `[draw, state, action]`."""
+            means = np.einsum("doast,dat->dosa", moves, table * is_open)
+            return np.broadcast_to(means, (draws, n, n_hidden, n)).reshape(draws, -1, n)
+
+        seen = prospects.chances.reshape(draws, 1, len(own), -1) * is_open
+        if not decision.is_open.all():
+            seen, pay = (
+                np.concatenate([seen, np.full((*seen.shape[:3], 1), 1.0 - is_open)], axis=3),
+                np.append(pay, 0),
+            )
+        fish, waiting = at_cast(prospects.expected), decision.discount ** decision.travel(sites)[own]
+        return {
+            "reward": at_cast(prospects.unpaid) - fish * (1 - waiting) - decision.costs(sites)[own],
+            "reward_variance": at_cast(prospects.unseen_variance) if self.family.counts else None,
+            "observation": seen.repeat(n, axis=1),
+            "observation_reward": np.tile(pay, (draws, n, 1)),
+            "measures": {"fish": Measure(fish), "moves": Measure(np.tile(1 - np.eye(n)[own], (draws, 1, 1)))},
+        }
 
     def own_state(self, site: int | None, decision: LakeDecision) -> int:
         return (
-            checks.index_of("site", decision.start, tuple(self.family.site_names)) if site is None else site
+            checks.index_of("site", decision.start or 0, tuple(self.family.site_names))
+            if site is None
+            else site
         )
+
+    def action_costs(self, decision: LakeDecision) -> Floats:
+        return decision.costs(self.family.site_names)
 
     def usual_policy(self, problem: POMDP) -> Policy:
         return Threshold(0.6 / problem.n_actions)
 
+    def baseline(self, fit: Fit, ensemble: Ensemble, decision: LakeDecision) -> Policy:
+        """The best fixed site, which is worth a move from another start only if it repays the cost."""
+        best = self.ranked_sites(fit)[0]
+        going = Controller(np.array([best]), np.zeros((1, ensemble.n_observations), int))
+        return (
+            Stay()
+            if best == self.own_state(None, decision)
+            else best_rule([Stay(), going], ensemble, decision.horizon)
+        )
+
     def rules(self, fit: Fit, ensemble: Ensemble, decision: LakeDecision) -> dict[str, Policy]:
-        return {"stay": Stay(), "best threshold": best_threshold(ensemble, decision.horizon)}
+        baseline, sites = self.baseline(fit, ensemble, decision), self.family.site_names
+        rules = {
+            f"go to {sites[baseline.action[0]]}" if isinstance(baseline, Controller) else "stay": baseline
+        }
+        if self.family.moving_part != "school":
+            return rules
+        order, cuts = (
+            tuple(sites[site] for site in self.ranked_sites(fit)),
+            self.fit_groups(fit, decision).cuts.tolist(),
+        )
+        even = best_rule(
+            [Patience(n, n, cut, order) for cut in cuts for n in _STREAKS], ensemble, decision.horizon
+        )
+        near = [n for n in _STREAKS if even.misses / 2 <= n <= 2 * even.misses]
+        uneven = [
+            Patience(n, first, even.below, order)
+            for n in near
+            for first in _STREAKS
+            if even.misses / 2 <= first <= 2 * n
+        ]
+        rules["count misses"] = best_rule([even, *uneven], ensemble, decision.horizon)
+        return rules | {"best threshold": best_threshold(ensemble, decision.horizon)}
 
     def in_words(self, policy: Policy, fit: Fit, decision: LakeDecision) -> str | None:
-        habits, sites = Habits.of(policy, self, fit, decision), self.family.site_names
-        shares, moves = habits.shares(len(sites)), np.diff(habits.actions) != 0
-        if shares.max() > 1 - RARE / 2 or not moves.any():
-            usual = "stay at" if shares.argmax() == self.own_state(None, decision) else "go to"
-            return f"{usual} {sites[shares.argmax()]}, and {'hardly ever' if moves.any() else 'never'} move"
-        if (trigger := habits.trigger(moves)) is None:
-            return "move at almost every step" if moves.mean() > 1 - RARE else None
-        favourites = [sites[site] for site in np.argsort(-shares) if shares[site] > 0.5 / len(sites)]
-        mostly = (
-            f", and fish mostly at {in_words(favourites, most=4)}" if len(favourites) < len(sites) else ""
+        return words.policy_in_words(
+            policy, self.family.site_names, self.own_state(None, decision), fit.settings.get("start")
         )
-        return f"move after {trigger}{mostly}"
 
-    def advice_sentence(self, belief: Floats, own: int, action: int) -> str:
-        sites, likeliest = self.family.site_names, int(belief.argmax())
-        where = f"The chance that the school is at {sites[own]}, where you are, is {belief[own]:.0%}"
-        if belief[likeliest] > belief[own] + 0.005:
-            where += f", and at {sites[likeliest]} {belief[likeliest]:.0%}"
-        return f"{where}. {'Stay at' if action == own else 'Move to'} {sites[action]}."
+    def crib(self, policy: Policy, fit: Fit, decision: LakeDecision) -> dict[str, pd.DataFrame]:
+        if not isinstance(policy, Threshold) and self.in_words(policy, fit, decision):
+            return {}
+        return words.crib(
+            policy,
+            self.ensemble(fit, fit.parameters(20), decision),
+            self.fit_groups(fit, decision),
+            decision.horizon,
+        )
+
+    def advice_sentence(self, belief: Mapping[str, float], own: int, action: int) -> str:
+        sites, likeliest = self.family.site_names, max(belief, key=belief.__getitem__)
+        advice = f"{'Stay at' if action == own else 'Move to'} {sites[action]}."
+        if self.family.moving_part != "school":
+            return (
+                advice
+                if len(belief) == 1
+                else f"The chance that the fishing is good at all sites is {belief['high']:.0%}. {advice}"
+            )
+        where = f"The chance that the school is at {sites[own]}, where you are, is {belief[sites[own]]:.0%}"
+        if belief[likeliest] > belief[sites[own]] + 0.005:
+            where += f", and at {likeliest} {belief[likeliest]:.0%}"
+        return f"{where}. {advice}"
+
+    def why_not_replayed(self, records: Records, decision: LakeDecision) -> str | None:
+        if np.any(decision.travel_steps):
+            return "Moves that take time are not replayed."
+        return super().why_not_replayed(records, decision)
 
     def recorded_reward(self, records: Records, decision: LakeDecision) -> float:
         """Moves are charged only where each step has one row: otherwise the rows are not one angler's."""
@@ -139,16 +196,11 @@ class LakeTask(CatchTask[LakeDecision]):
         same_trip = np.diff(records.usable["trip"].cat.codes) == 0
         if (same_trip & (np.diff(records.usable["step"]) == 0)).any():
             return float(catch.mean())
-        return float(
-            catch.sum() - decision.costs(self.family.site_names)[site[:-1], site[1:]][same_trip].sum()
-        ) / len(catch)
+        return float(catch.sum() - self.action_costs(decision)[site[:-1], site[1:]][same_trip].sum()) / len(
+            catch
+        )
 
 
-def _joint_transition(school: Floats) -> Any:
-    """From the school's `[draw, s, s']` to that of (own site, school), in which action `i` leads to site `i`."""
-    draws, n, _ = school.shape
-    shape = (draws, n, n, n, n)
-    chances = np.broadcast_to(school[:, None, :, None, :], shape)
-    columns = np.broadcast_to(np.arange(n * n, dtype=np.int32).reshape(n, n), shape)
-    joint = sp.csr_array((chances.flatten(), columns.flatten(), np.arange(0, chances.size + 1, n)))
-    return joint.toarray().reshape(draws, n * n, n, n * n) if n <= _MOST_DENSE_SITES else joint
+def _check_count(sites: int) -> None:
+    if sites > _MOST_PLANNED_SITES:
+        raise InputError(f"Planning takes at most {_MOST_PLANNED_SITES} sites, not {sites}. Group them.")

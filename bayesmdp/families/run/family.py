@@ -2,75 +2,72 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from bayesmdp.core.arrays import Ints
 from bayesmdp.core.errors import whole_number
 from bayesmdp.families.catches.family import CatchFamily
-from bayesmdp.families.catches.findings import level_findings, rough
+from bayesmdp.families.catches.hidden_states import Dynamics
 from bayesmdp.families.run.task import RunTask
 
-if TYPE_CHECKING:
-    from bayesmdp.modelling.fit import Fit
-
-_MOST_LEVELS = 8
+_MOST_LEVELS = 20
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Run(CatchFamily):
-    """Abundance is at one of some ordered levels, each with its `rate` and its chance `p_stay` of lasting a step.
+    """An angler fishes, at a cost, or stays ashore. Abundance is at a hidden level that all sites share.
 
-    The options that it shares with `Lake` are those of `CatchOptions`.
+    By default it jumps between ordered levels, each with its `rate` and its chance `p_stay` of lasting a step.
 
-    Attributes:
-        levels: How many there are.
+    Args:
+        levels: How many levels it jumps between, from 2 to 20. By default 2.
+        dynamics: "jumps" by default, or "drift" for a log level that wanders round its mean; `analyze` chooses.
+        sites: Their names in order, or their number. By default those of the records.
+        catches: "caught-or-not", "poisson" or "negative-binomial". By default the first where no catch is above 1,
+            and otherwise the last.
+        hidden: False for no hidden level. By default there is one; `analyze` chooses.
+        site_effects: Lasting differences between sites. By default on for counts at several; `analyze` chooses.
+        trip_effects: Good and bad trips or seasons. By default off; `analyze` chooses.
+        season: The number of yearly harmonics. True is 2. By default 0; `analyze` chooses.
+        day_effects: Good and bad days that all sites share. By default on where a step has several sites.
+        formula: Covariates that scale the rate, such as `"log(depth) + gear"`. By default none.
+        pool: Columns whose groups get partly pooled effects, such as `"boat"`. By default none.
+        priors: Replacements for default priors by name, such as `{"p_stay": "Beta(20, 2)"}`.
+        learnt: What a fit took from its records. Leave it out.
+
+    Examples:
+        >>> bm.Run().problem(rate=[1, 8], effort_cost=3).actions
+        ('A', 'ashore')
     """
 
-    name, hidden_name, state_dim, least_sites = "run", "a run that comes and goes", "level", 1
+    name, least_sites, allowed_dynamics = "run", 1, ("jumps", "drift")
     task_type = RunTask
 
-    levels: int = 2
+    levels: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.__dict__.update(levels=whole_number("levels", self.levels, least=2, most=_MOST_LEVELS))
+        if self.levels is not None:
+            self.__dict__.update(levels=whole_number("levels", self.levels, least=2, most=_MOST_LEVELS))
 
     @property
-    def level_names(self) -> list[str]:
-        middle = ["middle"] if self.levels == 3 else [f"middle {n}" for n in range(1, self.levels - 1)]
+    def rate_names(self) -> list[str]:
+        middle = ["middle"] if self.levels == 3 else [f"middle {n}" for n in range(1, (self.levels or 2) - 1)]
         return ["low", *middle, "high"]
 
     @property
-    def states(self) -> list[str]:
-        return self.level_names
-
-    @property
-    def moves_freely(self) -> bool:
-        return True
-
-    def levels_at_sites(self) -> Ints:
-        return np.tile(np.arange(self.levels), (len(self.site_names), 1))
+    def implied_dynamics(self) -> Dynamics | None:
+        return super().implied_dynamics or ("jumps" if self.levels else None)
 
     def completed(self, given: dict[str, Any], decision: Any) -> tuple[Self, dict[str, Any]]:
         lengths = {k: len(v) for k, v in given.items() if isinstance(v, list | tuple | np.ndarray)}
+        jumps = self.moving_part == "jumps"
         family = dataclasses.replace(
             self,
             catches=self.catches or ("negative-binomial" if "shape" in given else "poisson"),
-            levels=lengths.get("rate", self.levels),
+            levels=lengths.get("rate", self.levels) if jumps else None,
             sites=self.sites or lengths.get("site_effect"),
         )
-        rate = np.geomspace(1, 8, family.levels) / (1 if family.counts else 8)
-        return family, {"p_stay": 0.95, "rate": rate} | given
-
-    def findings(self, fit: Fit) -> list[str]:
-        parameters = fit.parameters()
-        low, high, unit, sites = level_findings(self, parameters)
-        low_spell, *_, high_spell = map(rough, np.median(1 / (1 - parameters["p_stay"]), axis=0))
-        steps = "days" if "date" in fit.records.table else "steps"
-        return [
-            f"A high run lasts about {high_spell} {steps}, and a low one {low_spell}. In a high run {unit} is "
-            f"{high}, against {low}.",
-            *sites,
-        ]
+        rate = np.geomspace(1, 8, len(family.level_names)) / (1 if family.counts else 8)
+        return family, ({"p_stay": 0.95} if jumps else {}) | {"rate": rate} | given

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesmdp.core.arrays import Ints
+from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted
-from bayesmdp.core.errors import InputError, whole_number
+from bayesmdp.core.errors import InputError, number, whole_number
+from bayesmdp.families.catches.prospects import groups_below
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import Policy
-from bayesmdp.problems import POMDP, Ensemble, Problem, checks
-from bayesmdp.scoring.controllers import score_controllers
+from bayesmdp.policies.rules import ModelRule
+from bayesmdp.problems import POMDP, Problem, checks
 
 ASHORE = "ashore"
 _MOST_STEPS = 10_000
-_RESTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 21, 28, 42)
-_STREAKS = (1, 2, 3, 4, 6, 8)
-_TUNING_DRAWS = 32
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,16 +60,10 @@ class Rest(Policy):
         whole_number("streak", self.streak, most=_MOST_STEPS)
 
     def bind(self, problem: Problem) -> Controller:
-        site, names = _site(self.site, problem), list(map(str, problem.observations or ()))[:-1]
-        least = [0, 1] if names == ["miss", "catch"] else [int(name.split()[0]) for name in names]
-        if self.below not in least:
-            raise InputError(
-                f"Rest cannot tell catches under {self.below} from the others: the groups are {', '.join(names)}. "
-                f"Set catch_groups={sorted([*least[1:], self.below])}."
-            )
+        site, under = _site(self.site, problem), groups_below(self.below, problem, "Rest")
         nodes = np.arange(self.streak + self.steps)
         fishing = nodes < self.streak
-        onward = np.append(np.array(least) < self.below, False) | ~fishing[:, None]
+        onward = (under == 1) | ~fishing[:, None]
         successor = np.where(onward, (nodes[:, None] + 1) % len(nodes), 0)
         return Controller(np.where(fishing, site, _ashore(problem)), successor)
 
@@ -80,16 +72,40 @@ class Rest(Policy):
         return [f"After {catches} under {self.below}, stay ashore for {counted(self.steps, 'step')}."]
 
 
-def best_rest(ensemble: Ensemble, cuts: Ints, horizon: int) -> Rest:
-    """The best `Rest` for groups of catches that start at `cuts`, by the exact value of each on a grid."""
-    rules = [Rest(int(below), steps, streak) for below in cuts for steps in _RESTS for streak in _STREAKS]
-    mean, some = ensemble.mean(), ensemble[:: -(-len(ensemble) // _TUNING_DRAWS)]
-    scores = score_controllers([rule.bind(mean) for rule in rules], some, horizon)
-    return rules[int(np.argmax([score.returns.mean() for score in scores]))]
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast(ModelRule):
+    """Fish the best site whenever its expected catch in the next step is above `threshold`.
+
+    Args:
+        threshold: In fish. One somewhat below the cost of fishing allows for what a step ashore fails to show.
+        model: The run to filter and forecast with. By default the one fished in, or an ensemble's mean.
+    """
+
+    threshold: float
+    model: POMDP = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        number("The threshold", self.threshold, least=0)
+
+    def bind(self, problem: Problem) -> Policy:
+        _ashore(problem)
+        return super().bind(problem)
+
+    def choose(self, beliefs: Floats, steps_left: int | None = None) -> Ints:
+        return self.choose_at(beliefs, 0, None)
+
+    def choose_at(self, beliefs: Floats, step: int, horizon: int | None) -> Ints:
+        expected = beliefs @ self.model.at(step).measures["fish"].values
+        return np.where(
+            expected.max(axis=1) > self.threshold, expected.argmax(axis=1), self.model.n_actions - 1
+        )
+
+    def _blocks(self) -> Sequence[Block]:
+        return [f"Fish whenever the expected catch is above {self.threshold:.3g}."]
 
 
 def _ashore(problem: Problem) -> int:
-    if not isinstance(problem, POMDP) or problem.actions[-1] != ASHORE:
+    if not problem.observations or problem.actions[-1] != ASHORE:
         raise InputError(
             f"This rule is for a run, whose last action is {ASHORE!r}. This is no run: {problem!r}"
         )
@@ -99,7 +115,7 @@ def _ashore(problem: Problem) -> int:
 def _site(site: str | int | None, problem: Problem) -> int:
     sites = _ashore(problem)
     if site is None:
-        return int((problem.initial @ problem.expected_reward)[:sites].argmax())
+        return int(sum(problem.initial @ stage.expected_reward for stage in problem.stages)[:sites].argmax())
     return checks.index_of("site", site, problem.actions[:sites])
 
 

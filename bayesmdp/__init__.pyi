@@ -14,6 +14,9 @@ from .evaluation.information import value_of_information as value_of_information
 from .evaluation.monte_carlo import monte_carlo as monte_carlo
 from .evaluation.simulate import simulate as simulate
 from .evaluation.sweep import sweep as sweep
+from .families.choices.family import Choices as Choices
+from .families.choices.own_rule import History as History
+from .families.choices.recovery import recover_rules as recover_rules
 from .families.lake.explorer import explore as explore
 from .families.lake.family import Lake as Lake
 from .families.lake.rules import Patience as Patience
@@ -66,6 +69,8 @@ from .report import plots as plots
 from .scoring.table.visits import occupancy as occupancy
 from .scoring.table.visits import stationary_distribution as stationary_distribution
 from .study.analysis import Analysis as Analysis
+from .study.explanation import Explanation as Explanation
+from .study.explanation import explain as explain
 from .study.flow import analyze as analyze
 from .study.flow import analyze_each as analyze_each
 from .study.flow import backtest as backtest

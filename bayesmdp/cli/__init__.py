@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from bayesmdp import __version__
-from bayesmdp.cli import analyses, problems, records
+from bayesmdp.cli import analyses, choices, problems, records
 from bayesmdp.cli.output import warn
 from bayesmdp.core.errors import InputError, SamplingError
 
@@ -25,6 +25,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     analyses.compare,
     analyses.advise,
     analyses.backtest,
+    choices.explain,
     problems.solve,
     records.simulate,
 )

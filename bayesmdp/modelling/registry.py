@@ -9,6 +9,7 @@ from bayesmdp.modelling.family import Family
 from bayesmdp.modelling.own_model import OwnModel
 
 BUILT_IN = {
+    "choices": "bayesmdp.families.choices.family",
     "lake": "bayesmdp.families.lake.family",
     "run": "bayesmdp.families.run.family",
     "stock": "bayesmdp.families.stock.family",

@@ -1,5 +1,6 @@
 """Every plot. Each takes an optional `ax`, and returns the axes that it drew on: a list, where there are panels."""
 
+from bayesmdp.families.choices.plots import plot_moves_by_belief, plot_moves_by_catches, plot_rules
 from bayesmdp.families.lake.plots import plot_beliefs, plot_thresholds, plot_trip
 from bayesmdp.families.stock.plots import (
     plot_biomass,
@@ -41,12 +42,15 @@ __all__ = [
     "plot_information",
     "plot_kobe",
     "plot_mdp",
+    "plot_moves_by_belief",
+    "plot_moves_by_catches",
     "plot_policy_graph",
     "plot_posterior",
     "plot_projections",
     "plot_ranks",
     "plot_retrospective",
     "plot_rewards",
+    "plot_rules",
     "plot_sweep",
     "plot_thresholds",
     "plot_trade_off",

@@ -225,7 +225,7 @@ class Choices(Family):
             trips: For each subject, by default 20.
             steps: The choices in a trip, by default 100.
             lake: Any of `p_stay` (0.95), `p_high` (0.8), `p_low` (0.2) and the number of `sites` (2).
-            subject_sd: How much subjects differ in each parameter, on the scale of the fit's `subject_sd`. By default 0.3.
+            subject_sd: How much subjects differ in each parameter, on the fit's scale. By default 0.3.
             parameters: The rule's, `lapse` and `bias`: the typical subject's value, or a list with each subject's.
                 By default they are like those of people and mice, and "belief" knows the lake's chances.
 

@@ -149,10 +149,10 @@ class ChoiceFindings(Displayed):
     def ranking_blocks(self) -> list[Block]:
         ranking = self.ranking
         table = self.table.round({"shortfall": 1, "error": 1})
+        units = f"{len(ranking.by_unit)} {ranking.unit}{'es' if ranking.unit == 'stretch' else 's'}"
         return [
             f"Forecasts of held-out {ranking.held_out}: the mean log score of a choice, the total shortfall from the "
-            f"best rule, and its standard error over {len(ranking.by_unit)} {ranking.unit}{'es' if ranking.unit == 'stretch' else 's'}. "
-            "The habit ignores the catches.",
+            f"best rule, and its standard error over {units}. The habit ignores the catches.",
             table.assign(clearly_worse=np.where(table["clearly_worse"], "yes", "no")),
         ]
 

@@ -41,7 +41,8 @@ def threshold_in_words(values: Mapping[str, Any], n_sites: int) -> str:
         return "no belief makes moving likelier than not"
     if never > 0.5:
         return f"probably ({percent(never)}) no belief makes moving likelier than not"
-    clause = f"moving is likelier than not when the belief in their own site is {side} {estimate(level.clip(0, 1), '.2f')}"
+    belief = estimate(level.clip(0, 1), ".2f")
+    clause = f"moving is likelier than not when the belief in their own site is {side} {belief}"
     return clause if never < 1 - _SURE else f"{clause}, though there may ({percent(never)}) be no such belief"
 
 

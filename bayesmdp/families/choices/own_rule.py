@@ -55,7 +55,7 @@ class History:
         subject = table.groupby("trip")[["subject"]].first().to_numpy()
         after = pytensor.scan(
             lambda fished, caught, memory: update(memory, fished, caught, subject),
-            sequences=[fished, caught],
+            sequences=[pt.as_tensor(fished), pt.as_tensor(caught)],
             outputs_info=pt.as_tensor(np.full(fished.shape[1:], first, float)),
             return_updates=False,
         )
@@ -93,7 +93,7 @@ def own_model(rule: Any, casts: Casts, scored: Bools | None) -> tuple[pm.Model, 
 def own_log_chances(rule: Any, casts: Casts, draws: Parameters) -> Iterator[Floats]:
     """`[choice, site]` for one draw after another."""
     names, function = _compiled(rule, casts)
-    return map(function, *(draws[name] for name in names))
+    return map(function, *(draws[name] for name in names), strict=True)
 
 
 @lru_cache(maxsize=4)

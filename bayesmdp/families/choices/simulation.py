@@ -96,7 +96,7 @@ def followed(
     school = (rng.integers(n_sites, size=shape[1]) + moves.cumsum(axis=0)) % n_sites
 
     # As in the likelihood, a trip has a memory under each of its conditions.
-    cells = np.tile(table.groupby("trip")["cell"].first(), (len(lakes), 1))
+    cells = table.groupby("trip")["cell"].first().to_numpy()[None].repeat(len(lakes), axis=0)
     cells[table["condition"], table["trip"]] = table["cell"]
     memory, (site, catch) = Memory(mechanisms[cells]), np.zeros((2, *shape), int)
     for step, (choosing, catching) in enumerate(rng.random((shape[0], 2, shape[1]))):

@@ -6,8 +6,9 @@ from bayesmdp.core.display import counted, in_words
 from bayesmdp.families.choices.costs import OPTIMUM, THEIRS, Costs
 from bayesmdp.families.choices.narrator import estimate, threshold_in_words
 from bayesmdp.families.choices.ranking import Ranking
+from bayesmdp.families.choices.rules import persistence
 
-# Below this, the lake's fit leaves it open whether any site is ever better than another.
+# What knowing the school's last site adds to the chance of a catch. Below this, there may be no school to follow.
 _LEAST_GAP = 0.05
 
 
@@ -47,7 +48,8 @@ def loss_in_words(costs: Costs, condition: str | None, rule: str, switch_cost: f
 
 def threshold_and_cost(costs: Costs, condition: str | None, n_sites: int) -> list[str]:
     acted_on, cost = costs.acted_on, costs.switch_cost
-    if np.quantile(costs.lake["p_high"] - costs.lake["p_low"], 0.05) < _LEAST_GAP:
+    gap = (costs.lake["p_high"] - costs.lake["p_low"]) * persistence(costs.lake["p_stay"], n_sites)
+    if np.quantile(np.abs(gap), 0.05) < _LEAST_GAP:
         return [
             _opened(
                 condition,

@@ -40,11 +40,9 @@ def test_the_rule_and_the_loss_are_those_of_the_angler(explained):
 def test_the_solver_moves_just_below_the_threshold_at_its_implied_cost(level):
     lake = {"p_stay": 0.95, "p_high": 0.6, "p_low": 0.2}
     [cost] = indifferent_cost(*np.array([[level, *lake.values()]]).T)
-    policy = bm.solve(
-        bm.Lake().problem(**lake, switch_cost=cost, discount=0.999), method="exact", tol=1e-3
-    ).policy
+    policy = bm.solve(bm.Lake().problem(**lake, switch_cost=cost), horizon=150).policy
     beliefs = np.array([[own, 1 - own, 0, 0] for own in (level - 0.01, level + 0.01)])
-    assert policy.choose(beliefs).tolist() == [1, 0]
+    assert policy.choose(beliefs, 150).tolist() == [1, 0]
 
 
 def test_the_plotted_shares_are_the_recorded_ones(explained):

@@ -62,7 +62,7 @@ def test_the_model_is_plain_pymc_with_the_stated_hierarchy(two_conditions):
     records = two_conditions.records.subset(two_conditions.records.table["step"] < 10)
     model = bm.Choices(rule="trace").model(records)
     assert {"weight", "stickiness", "decay", "subject_sd"} <= {variable.name for variable in model.free_RVs}
-    assert "choice" in pm.model_to_graphviz(model).source
+    assert "choice" in pm.model_to_mermaid(model)
     prior = pm.sample_prior_predictive(2000, model, random_seed=1, compile_kwargs={"mode": "FAST_COMPILE"})
     assert prior["prior_predictive"]["choice"].shape == (1, 2000, 60 * 9)
     # The offsets' coordinates depend on the records, and must leave their prior as it is stated.
@@ -145,7 +145,9 @@ def test_a_subject_who_never_moves_and_one_with_five_choices_are_pooled():
     fit = bm.Choices(rule="trace").fit(table, seed=1)
     own = fit.parameters()["stickiness_by_subject"]
     assert np.median(own, axis=0).argmax() == 0
-    assert own[:, 1].std() > 2 * own[:, 2:].std(axis=0).max()
+    # Five choices say almost nothing, so that subject is as uncertain as a new one.
+    new = fit.parameters()["stickiness"].var() + np.mean(fit.parameters()["subject_sd"][:, 1] ** 2)
+    assert own[:, 2:].std(axis=0).max() < own[:, 1].std() == pytest.approx(new**0.5, rel=0.2)
 
 
 @pytest.mark.parametrize("rule", RULES)

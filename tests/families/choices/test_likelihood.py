@@ -104,7 +104,7 @@ def test_a_simulated_subject_follows_the_same_rule(rule):
 def test_a_forecast_sees_neither_its_own_choice_nor_a_later_one(rule):
     records = bm.Choices(rule=rule).simulate(trips=1, steps=40, seed=1)
     table, numbers = records.table, mechanism(rule, stated(rule), 2)[None]
-    late = table["step"] >= 20
+    late = (table["step"] >= 20).astype(int)
     changed = records.with_columns(
         site=pd.Categorical.from_codes(table["site"].cat.codes ^ late, records.sites),
         catch=table["catch"].astype(int) ^ late,

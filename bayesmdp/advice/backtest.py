@@ -199,7 +199,7 @@ def _replayed(
     """For trips that share one plan: a row for each policy and trip, and the policy recommended for each trip."""
     decision = next(iter(replays.values())).decision
     recommendation = best_candidate(fit, decision, seed=seed, policies=policies)
-    comparison, rows = recommendation.comparison, []
+    comparison, rows = recommendation.comparison, list[tuple[Any, ...]]()
     lowers, uppers = interval(comparison.trip_returns(_SIMULATED_TRIPS).to_numpy(), axis=1)
     problem = comparison.ensemble.mean()  # type: ignore[union-attr]
     for trip, replay in replays.items():

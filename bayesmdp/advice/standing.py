@@ -106,7 +106,7 @@ def with_priors_judged(fit: Fit, recommendation: Recommendation) -> Fit:
 
 
 def _judged(check: Check, fit: Fit, recommendation: Recommendation) -> Check:
-    if not (decided := priors.decided_by_prior(check.table)):
+    if check.table is None or not (decided := priors.decided_by_prior(check.table)):
         return check
     scores, deciding = recommendation.comparison.scores, []
     returns = scores[recommendation.name].returns

@@ -1,5 +1,7 @@
 """The groups that ArviZ needs beside the posterior, from one-step-ahead forecasts."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
@@ -56,7 +58,7 @@ def log_likelihood_by_trip(fit: Fit) -> xr.DataTree:
 def _by_draw(
     name: str, values: np.ndarray, posterior: xr.Dataset, labels: dict[str, np.ndarray]
 ) -> xr.Dataset:
-    coords = {"chain": posterior["chain"], "draw": posterior["draw"], **labels}
+    coords: dict[str, Any] = {"chain": posterior["chain"], "draw": posterior["draw"], **labels}
     return xr.Dataset(
         {name: (tuple(coords), values.reshape([len(axis) for axis in coords.values()]))}, coords
     )

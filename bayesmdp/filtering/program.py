@@ -98,7 +98,7 @@ def vectors_per_instruction(n_states: int) -> int:
 
 
 @inner_kernel
-def offsets(program: Program, line: int, size: int, n_states: int) -> tuple[int, int, int]:
+def offsets(program: Program, line: int, size: int, n_states: int) -> tuple[Any, Any, Any]:
     """Where an instruction's operands lie, with vectors `size` apart. Unsigned, to spare Numba's wraparound."""
     source, emission, matrix = uint64(program[line, 0]), uint64(program[line, 1]), uint64(program[line, 2])
     return source * size, emission * n_states, matrix * size

@@ -195,7 +195,9 @@ def _logp(op: HiddenMarkovRV, values: Any, *inputs: Any, **_: Any) -> TensorVari
     n_states, folded = transition.type.shape[-1], constant_fold(timing, raise_not_constant=False)
     if any(isinstance(array, Variable) for array in folded):
         table = pt.specify_shape(row_table(values[0], streams), (timing[0].shape[0], None))
-        program = plain_program(*timing, initial.shape[0], transition.shape[0], n_states, pt)
+        program = plain_program(
+            timing[0], timing[1], timing[2], initial.shape[0], transition.shape[0], n_states, pt
+        )
     else:
         order, gap, choice = folded
         table, index = step_table(values[0], streams, order, gap)

@@ -37,7 +37,8 @@ def by_row_and_state(
     """`[row, s, ...]`: the `summary` of each row's emission, such as its mean. Named streams are a last axis."""
     columns = []
     for stream in streams:
-        size, places = (rows,), (slice(None),)
+        size: tuple[Any, ...] = (rows,)
+        places: tuple[Any, ...] = (slice(None),)
         if stream.index.ndim:
             # Each row takes its kind's next draw, so that few are wasted.
             order = pt.argsort(stream.index, stable=True)

@@ -86,9 +86,11 @@ def hidden_forecasts(
         },
     )
     outputs = [parts.initial, parts.transition, table, parts.by_row_and_state(_mean), inputs[1]]
-    results, smoothed = [], np.zeros(())
-    for *arrays, means, drawn in _under_each(draws, outputs, list(stand_ins.values()), stated_seed(rng)):
-        tracked = track(*arrays, index, gap[first], smooth=True, **choices)
+    results = []
+    smoothed: Any = 0
+    each = _under_each(draws, outputs, list(stand_ins.values()), stated_seed(rng))
+    for initial, transition, emission, means, drawn in each:
+        tracked = track(initial, transition, emission, index, gap[first], smooth=True, **choices)
         means, drawn = (both.reshape(*both.shape[:2], -1)[order[at], :, column] for both in (means, drawn))
         state = (rng.random((len(index), 1)) >= tracked.forecast.cumsum(axis=1)[:, :-1]).sum(axis=1)
         expected = (tracked.forecast[step[at]] * means).sum(axis=1)

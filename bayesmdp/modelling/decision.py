@@ -34,7 +34,7 @@ class Decision:
         ):
             # A subclass may leave either open, to be settled later.
             if getattr(self, name) is not None or getattr(type(self), name) is not None:
-                check(name, getattr(self, name), **limits)  # type: ignore[operator]
+                check(name, getattr(self, name), **limits)
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:

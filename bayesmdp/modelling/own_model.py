@@ -144,4 +144,4 @@ class OwnModel(Family):
     def default_priors(self, *_: Any) -> Any:
         raise InputError("Your model holds its own records and priors. To fit it again, call bm.fit(model).")
 
-    model_data = build = default_priors
+    model_data = build = default_priors  # type: ignore[assignment]

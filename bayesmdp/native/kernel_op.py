@@ -69,7 +69,7 @@ class KernelOp(Op):
 
 def _plain(array: Any) -> Any:
     """One type for all layouts, or the kernel would be compiled again for each."""
-    return np.asarray(array)[()] if np.ndim(array) == 0 else np.require(array, requirements="CW")
+    return np.asarray(array)[()] if np.ndim(array) == 0 else np.require(array, requirements=["C", "W"])
 
 
 @overload(_plain, inline="always", strict=False)

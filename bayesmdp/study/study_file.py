@@ -104,7 +104,7 @@ def read_study(path: PathLike) -> Study:
             study.built_family(study.family).decision_type.from_settings(study.decision)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    files = {
+    files: dict[str, str] = {
         key: str(Path(path).parent / str(name))
         for key, name in study.reading.items()
         if key.endswith("_file")

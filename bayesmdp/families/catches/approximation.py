@@ -59,7 +59,7 @@ class Approximation:
             for name, values in _constrained(variables, points)[0].items()
         }
         posterior = xr.Dataset(arrays, {name: list(labels) for name, labels in variables.coords.items()})
-        diagnosis = {"divergences": None, "r_hat": np.nan, "ess": np.nan, "variables": {}}
+        diagnosis: dict[str, Any] = {"divergences": None, "r_hat": np.nan, "ess": np.nan, "variables": {}}
         return Fit(
             self.family, records, xr.DataTree.from_dict({"posterior": posterior}), diagnosis, [{}], seed
         )

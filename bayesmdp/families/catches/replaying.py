@@ -38,7 +38,8 @@ def replay(task: Any, fit: Fit, trip: Records, settings: Mapping[str, Any]) -> R
     """A step with no record is closed. Of several rows for one site and step, the first is the one that is met."""
     family, rows = task.family, trip.usable.drop_duplicates(["step", "site"])
     step, site, horizon = rows["step"].to_numpy(), family.site_of(rows["site"]), int(rows["step"].max()) + 1
-    is_open, stated = np.isin(np.arange(horizon), step), {"horizon": horizon, "effort": None, "date": None}
+    is_open = np.isin(np.arange(horizon), step)
+    stated: dict[str, Any] = {"horizon": horizon, "effort": None, "date": None}
     stated["open_days"] = None if is_open.all() else is_open.tolist()
     if "date" in rows and (family.season or "year" in family.pool):
         stated |= {"date": rows["date"].iloc[0], "daily": is_daily(fit.records)}

@@ -1,7 +1,7 @@
 """Which model of catches the records need. Each feature is taken up only if it clearly forecasts better."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
@@ -76,8 +76,10 @@ class _Search:
     ) -> Approximation:
         """`best`, with each effect that it can change added if that clearly helps, or dropped if it does not."""
         for name in (name for name in names if self._can_change[name]):
-            # Sites cost little and decide much, so the doubt in their gain is not held against them.
-            doubt, start = name != "site_effects", int(_options(best)[name])
+            # Sites cost little and decide much, so the doubt in their gain is not held against them. Trips
+            # multiply a hidden state's size, so beside one it counts twice.
+            doubt = {"site_effects": 0, "season": 1, "trip_effects": 1 + best.family.has_hidden_state}[name]
+            start = int(_options(best)[name])
             levels = range(max(start - 1, 0), (_MOST_HARMONICS if name == "season" else 1) + 1)
             wanted = [_options(best) | {name: level if name == "season" else bool(level)} for level in levels]
             best, *richer = self._fitted(wanted, best)
@@ -109,14 +111,12 @@ class _Search:
             else one
             for one in (school, shared)
         )
-        # A school calls for moves that cost, so it must clearly beat a level that all sites share.
-        gain, error = _lead(school, shared) if school and shared else (0, 0)
-        best: Any = school if shared is None or is_clear(gain, 2 * error) else shared
+        best: Any = school if shared is None or (school and _is_school(school, shared)) else shared
         others = [one for one in self.found.values() if not one.family.has_hidden_state]
         is_wanted = asked.hidden or asked.implied_dynamics
         return best if is_wanted or is_clear(*_lead(best, max(others, key=lambda one: one.score))) else plain
 
-    def _fitted(self, wanted: list[Options], near: Approximation | None = None) -> list[Approximation]:
+    def _fitted(self, wanted: Sequence[Options], near: Approximation | None = None) -> list[Approximation]:
         fresh = [options for options in wanted if _key(options) not in self.found]
         work = partial(approximated, records=self._records, part=self._part, near=near.peak if near else {})
         results = run_jobs(
@@ -133,6 +133,16 @@ class _Search:
         )
         learnt = family.learnt if options["season"] == family.season else None
         return dataclasses.replace(family, **options, learnt=learnt).settled(self._all_records)
+
+
+def _is_school(school: Approximation, shared: Approximation) -> bool:
+    """Only moves tell a school from a level that all sites share, and a good angler makes few.
+
+    So a lake keeps its school until the level forecasts better. But where good trips are good at all sites, the
+    records already speak for a shared level, and the costly moves that a school calls for need a clear lead.
+    """
+    gain, error = _lead(school, shared)
+    return is_clear(gain, 2 * error) if school.family.trip_effects else gain > -_NEAR / 2
 
 
 def _options(model: Approximation) -> dict[str, Any]:

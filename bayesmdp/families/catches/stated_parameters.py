@@ -37,7 +37,7 @@ def stated(
     family: Any, named: dict[str, Any], records: Records | None = None
 ) -> tuple[Any, dict[str, Floats], Any]:
     """The family that `named` parameters and settings imply, one draw of it, and the decision."""
-    options = {name: named.pop(name) for name in ("sites", "catches") if name in named}
+    options: dict[str, Any] = {name: named.pop(name) for name in ("sites", "catches") if name in named}
     settings = {field.name for field in dataclasses.fields(family.decision_type)}
     decision = family.decision_type.from_settings({k: v for k, v in named.items() if k in settings})
     given = {name: value for name, value in named.items() if name not in settings}

@@ -115,7 +115,8 @@ def _ashore(problem: Problem) -> int:
 def _site(site: str | int | None, problem: Problem) -> int:
     sites = _ashore(problem)
     if site is None:
-        return int(sum(problem.initial @ stage.expected_reward for stage in problem.stages)[:sites].argmax())
+        means = np.sum([problem.initial @ stage.expected_reward for stage in problem.stages], axis=0)
+        return int(means[:sites].argmax())
     return checks.index_of("site", site, problem.actions[:sites])
 
 

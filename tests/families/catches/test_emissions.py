@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from bayesmdp.families.catches.tally import tally
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
@@ -7,7 +8,6 @@ from scipy import special
 from bayesmdp.families.catches.emissions import log_emissions, pull_back
 from bayesmdp.families.catches.options import KINDS
 from bayesmdp.families.catches.special import gamma_remainder
-from bayesmdp.families.catches.tally import tally
 from tests.catch_examples import step_log_probability
 
 LEVEL_OF = np.eye(2, dtype=np.int32)

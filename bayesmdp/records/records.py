@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayesmdp.core.atomic import PathLike
-from bayesmdp.core.display import Block, Displayed, counted, in_words
+from bayesmdp.core.display import Block, Displayed, counted, in_words, show
 from bayesmdp.core.errors import InputError
 from bayesmdp.records.cells import as_text_cells, header_key, is_text
 from bayesmdp.records.labels import in_natural_order
@@ -24,6 +24,10 @@ from bayesmdp.records.writing import write_csv
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_KEEP_OR_DROP = (
+    "Correct it, or read the records with outliers='drop' or 'keep' (--outliers drop, --outliers keep)."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -128,7 +132,7 @@ class Records(Displayed):
         if self.outliers:
             raise InputError(
                 f"{self.source}, {' Also '.join(dict.fromkeys(self.outliers.values()))} That would decide the fit. "
-                "Correct it, or read the records with outliers='drop' or 'keep' (--outliers drop, --outliers keep)."
+                + _KEEP_OR_DROP
             )
 
     def subset(self, mask: ArrayLike) -> Records:
@@ -190,7 +194,7 @@ class Records(Displayed):
         return [*skipped, *self._cautions(), *self.reading.get("notes", [])]
 
     def _cautions(self) -> list[str]:
-        if self.is_yearly and self.indices:
+        if self.is_yearly:
             years = self.table["year"][self.table["catch"].isna()].astype(str).tolist()
             return [f"No catch is recorded for {in_words(years)}."] if years else []
         return [
@@ -261,8 +265,11 @@ class Records(Displayed):
             what += f" at {counted(len(self.sites), 'site')},"
             what += f" from {counted(len(self.subjects), 'subject')}," * bool(self.subjects) + " with"
             tables = [self._by_site()] if len(self.sites) > 1 else []
-        headline = f"{self.source}: {what} a total catch of {self.total_catch:,}."
-        return [headline, {name: fact for name, fact in facts.items() if fact}, *tables, *self.warnings]
+        total = show(self.total_catch) if isinstance(self.total_catch, float) else f"{self.total_catch:,}"
+        headline = f"{self.source}: {what} a total catch of {total}."
+        stop = [f"No fit will run with a value so far from the rest. {_KEEP_OR_DROP}"] * bool(self.outliers)
+        facts = {name: fact for name, fact in facts.items() if fact}
+        return [headline, facts, *tables, *self.warnings, *stop]
 
     def _by_index(self) -> pd.DataFrame:
         found = {}

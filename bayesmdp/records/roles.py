@@ -141,12 +141,17 @@ def note_roles(sheet: Sheet, roles: Roles, named: Named) -> None:
         sheet.notes.append(f"By their headers, these were read: {in_words(presumed)}.")
     for role, words in _HINTS.items():
         keys = [key for key in sheet.frame if key != role and re.search(rf"(^|_)({words})(_|$)", key)]
-        keys = [key for key in keys if key not in roles.values()]
+        keys = [key for key in keys if key not in roles.values() and not _is_moment(role, key)]
         if keys and role not in roles and role not in named and not (role == "date" and "step" in roles):
             header = sheet.headers[keys[0]]
             sheet.notes.append(
                 f"No {role} column was found. If {header} is one, {naming(role, header)}. Until then it is unused."
             )
+
+
+def _is_moment(role: str, key: str) -> bool:
+    """Such as trip_start, which names no trip."""
+    return role == "trip" and bool(re.search("start|begin|end|stop|time|length|duration|hours", key))
 
 
 def missing(sheet: Sheet, role: str, name: str, roles: Roles | None = None) -> str:
@@ -157,12 +162,15 @@ def missing(sheet: Sheet, role: str, name: str, roles: Roles | None = None) -> s
         if roles and key not in roles.values() and holds_numbers(sheet, key)
     ]
     headers = in_words([repr(header[:40]) for header in sheet.headers.values()], most=30)
-    counting = " If each row is one fish, count them: repeats='count', or --repeats count." * (
-        roles is not None
-    )
+    if roles is None:
+        other_way = ""
+    elif "year" in roles and "date" not in roles and sheet.frame[roles["year"]].is_unique:
+        other_way = " If it is one of a stock's tables, give them together: catches, indices and errors."
+    else:
+        other_way = " If each row is one fish, count them: repeats='count', or --repeats count."
     raise InputError(
         f"{sheet.name} has no column {name!r}. Its columns are {headers}. "
-        f"To say which is the {role}, {naming(role, free[0] if len(free) == 1 else 'NAME')}.{counting}"
+        f"To say which is the {role}, {naming(role, free[0] if len(free) == 1 else 'NAME')}.{other_way}"
     )
 
 

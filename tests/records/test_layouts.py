@@ -1,10 +1,15 @@
 """Logs and stock tables as their owners keep them."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayesmdp as bm
+from bayesmdp.cli import main
 from bayesmdp.study.study_file import as_study
 
 
@@ -136,3 +141,55 @@ def test_a_value_that_would_decide_the_fit_stops_it(data, file, column, value):
 def test_two_readings_get_a_message_and_no_guess():
     with pytest.raises(bm.InputError, match="--column"):
         bm.read_records({"location": list("AB"), "choice": list("CC"), "catch": [0, 1]})
+
+
+def test_columns_that_gain_a_role_serve_in_a_formula_and_a_pool(data):
+    table = pd.read_csv(data / "logs/mice.csv").rename(columns={"subject": "mouse"}).iloc[::20]
+    model = bm.Lake(formula="condition", pool="mouse").model(table)
+    assert table["mouse"].nunique() in [len(names) for names in model.coords.values()]
+    assert any("90-10" in str(names) for names in model.coords.values())
+
+
+def test_a_cv_that_is_not_used_is_said_to_be():
+    records = bm.read_records({"year": [2001, 2002], "catch": [5, 6], "index": [9, 8], "se": [2, 3]})
+    assert "Unused: se" in said(records)
+
+
+def test_records_name_their_file_and_not_its_folder(tmp_path):
+    (tmp_path / "log.csv").write_text("catch\n1\n0\n")
+    records = bm.read_records(tmp_path / "log.csv")
+    assert records.source == "log.csv" and tmp_path.name not in records.to_dataset().attrs["about"]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("logs/mice.csv", "40 trips at 2 sites, from 6 subjects"),
+        ("logs/outcomes.txt", "-1 was read as a miss"),
+        ("logs/one_row_per_fish.csv --repeats count", "1,678 rows, one for each fish, make 385 outings"),
+        ("logs/blank_site.csv", "2 rows with a blank site"),
+        (
+            "as-saved/BBH_2018_06_12.csv --column catch=chum --column effort=trip.end-trip.start",
+            "the hours between two times",
+        ),
+        ("stocks/anchovy_catch_only.csv", "a stock, with one row for each of 46 years, no index"),
+        ("stocks/white_marlin.csv --indices all", "13 indices of abundance"),
+        ("stocks/bigeye_se.csv stocks/bigeye_cpue.csv stocks/bigeye_catch.csv", "Read as one stock"),
+        ("stocks/bigeye_cpue.csv", "give them together"),
+    ],
+)
+def test_inspect_says_what_it_made_of_each_layout(data, line, words, monkeypatch, capsys):
+    monkeypatch.chdir(data)
+    main(["inspect", *line.split()])
+    assert words in " ".join("".join(capsys.readouterr()).split())
+
+
+def test_inspect_says_that_an_outlier_stops_a_fit():
+    shown = str(bm.read_records({"year": [2001, 2002, 2003, 2004, 2204], "catch": [5, 6, 7, 8, 9]}))
+    assert "year is '2204'" in shown and "--outliers drop" in shown
+
+
+def test_inspect_prints_a_name_that_the_terminal_cannot(tmp_path):
+    (tmp_path / "log.csv").write_text("site,catch\nŁeba,1\nHel,0\n", encoding="utf-8")
+    command = [sys.executable, "-m", "bayesmdp", "inspect", tmp_path / "log.csv"]
+    assert b"eba" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})

@@ -41,7 +41,7 @@ def read_delimited(text: str, name: str, expected: Collection[str], decimal: str
     usual = shown_mark(samples) or ("." if separator == "," else None)
     below = text[sum(map(len, lines[: last_lines[at]])) :]
     body = _parsed(below, name, separator, samples, decimal or usual or ".", header_number=at + 1)
-    for slipped, fault in _slipped_rows(body, rows[at], separator):
+    for slipped, fault in _slipped_rows(body, rows[at], separator, has_quotes='"' in below):
         if slipped.any():
             raise InputError(f"{name}, row {body.index[np.argmax(slipped)]} {fault}")
     form = f"{_SEPARATORS[separator]}-separated text"
@@ -87,19 +87,21 @@ def _text_type(sample: list[str], mark: str) -> str | None:
     """How pandas should keep a column as text. Measurements are left to it, which halves the time for a long log."""
     if len(set(sample)) <= len(sample) / 2:
         return "category"
+    if any(":" in cell for cell in sample):
+        return None  # Time stamps can only be text, which pandas finds faster than it follows an order.
     is_measured = all(re.fullmatch(rf"-?(0|[1-9][0-9]*)[{mark}]([0-9]*[1-9]|0)", cell) for cell in sample)
     return None if is_measured and len(sample) > HEAD_LINES / 2 and shown_mark([sample]) == mark else "str"
 
 
 def _slipped_rows(
-    body: pd.DataFrame, header: Sequence[str], separator: str
+    body: pd.DataFrame, header: Sequence[str], separator: str, has_quotes: bool
 ) -> Iterator[tuple[np.ndarray, str]]:
     """Rows whose cells may stand under the wrong header, or that a stray quotation mark has swallowed."""
     width = len(header)
     for place, column in body.items():
         if place >= width:
             yield (column.notna() & (column.astype(str).str.strip() != "")).to_numpy(), _TOO_MANY
-        elif column.dtype.kind == "O" and column.str.contains("\n", regex=False, na=False).any():
+        elif has_quotes and column.dtype.kind == "O" and column.str.contains("\n", regex=False).any():
             texts = (cells := as_text_cells(column)).cat.categories
             # Whole rows bring a row's separators with each line end, and prose seldom does.
             ends, marks = texts.str.count("\n"), texts.str.count(f"[{separator}]")

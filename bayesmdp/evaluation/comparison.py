@@ -102,7 +102,7 @@ class Comparison(Displayed):
             mean=returns @ self.weights,
             lower=lower,
             upper=upper,
-            p_best=(wins / wins.sum(axis=0)) @ self.weights,
+            p_best=((wins / wins.sum(axis=0)) @ self.weights).round(14),
             regret=(shortfall * ~wins) @ self.weights,
             trip_sd=self._trip_sds,
             error=[scores.error for scores in self.scores.values()],
@@ -112,9 +112,8 @@ class Comparison(Displayed):
     def _trip_sds(self) -> list[float]:
         def trip_sd(name: str, scores: Scores) -> float:
             if scores.variance is not None:
-                return np.sqrt(
-                    self.weights @ (scores.variance + (scores.returns - self.weights @ scores.returns) ** 2)
-                )
+                between = (scores.returns - self.weights @ scores.returns) ** 2
+                return float(np.sqrt(self.weights @ (scores.variance + between)))
             try:
                 return self._simulated([name], 2000, self.seed).std()
             except InputError:

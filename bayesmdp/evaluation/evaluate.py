@@ -41,7 +41,8 @@ class Evaluation(Displayed):
     weights: Floats
 
     def _blocks(self) -> Sequence[Block]:
-        heading = f"The policy's value is {self.weights @ np.ravel(self.value):.6g}, to within {self.error:.2g} ({self.method})."
+        mean = self.weights @ np.ravel(self.value)
+        heading = f"The policy's value is {mean:.6g}, to within {self.error:.2g} ({self.method})."
         details: dict[str, object] = {
             name: self.weights @ np.ravel(values) for name, values in self.measures.items()
         }

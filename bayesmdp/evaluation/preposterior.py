@@ -76,9 +76,9 @@ class Preposterior:
         return worths
 
     def _gain_of_plan(self, problem: Problem | Ensemble) -> Floats:
-        options = {} if problem.observations is None else {"effort": _QUICK}
+        effort = None if problem.observations is None else _QUICK
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            plan = solve(problem, horizon=self.horizon, seed=self.seed, **options)
+            plan = solve(problem, horizon=self.horizon, seed=self.seed, effort=effort)
         return score_policies([plan], self.ensemble, self.horizon, seed=self.seed)[0].returns - self.returns
 
     @cached_property

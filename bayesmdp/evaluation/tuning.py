@@ -22,7 +22,9 @@ def best_rule[P: Policy](rules: Sequence[P], ensemble: Ensemble, horizon: int) -
     )
     if all(controllers := [rule.controller(horizon) for rule in bound]):
         reaches = [reach_of(controller, dynamics, question) for controller in controllers]
-        means = [scores.returns @ dynamics.weights for scores in score_reaches(reaches, dynamics, question)]
+        means = [
+            float(scores.returns @ dynamics.weights) for scores in score_reaches(reaches, dynamics, question)
+        ]
     else:
 
         def simulated(first: int, last: int) -> list[float]:

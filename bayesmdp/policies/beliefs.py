@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import bare_kernel
-from bayesmdp.problems import POMDP
+from bayesmdp.problems import POMDP, Problem
 from bayesmdp.problems.tables import once_each
 
 
@@ -26,7 +26,7 @@ class BeliefUpdater:
     starts again from that observation. If no state at all could have shown it, the observation is ignored.
     """
 
-    def __init__(self, model: POMDP) -> None:
+    def __init__(self, model: Problem) -> None:
         self._model, self._tables = model, once_each(_tables)
 
     def __call__(self, beliefs: Floats, actions: Ints, observations: Ints, step: int = 0) -> Floats:

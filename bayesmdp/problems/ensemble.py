@@ -249,7 +249,7 @@ def _check_alike(problem: Problem, position: int, first: Problem) -> None:
         times = [1 if each.duration is None else each.duration for each in (stage, wanted)]
         for what, differs in (
             ("whether {} is available", stage.available != wanted.available),
-            ("the duration of {}", np.not_equal(*times)),
+            ("the duration of {}", np.not_equal(times[0], times[1])),
         ):
             if differs.any():
                 where = checks.place(first._axes, int(differs.argmax()))

@@ -13,7 +13,8 @@ from bayesmdp.problems.tables import Tables, check_alike
 class Stages(Tables):
     """A problem whose tables change with the step, such as with the season. Step t is in the t-th problem.
 
-    Trips start from the first problem's `initial`. With a `duration`, a stage lasts one unit of time, and an action follows the stage that it starts in.
+    Trips start from the first problem's `initial`. With a `duration`, a stage lasts one unit of time, and an
+    action follows the stage that it starts in.
 
     Args:
         stages: MDPs or POMDPs with the same states, actions, observations and discount. `replace` makes them

@@ -307,7 +307,8 @@ class Tables(Displayed):
         """The `horizon` that was asked for, which is by default the number of stages, and at most that."""
         if self.horizon and horizon is not None and whole_number("horizon", horizon) > self.horizon:
             raise InputError(
-                f"There are {counted(self.horizon, 'stage')}, too few for horizon={horizon:,}. Add more, or repeat=True."
+                f"There are {counted(self.horizon, 'stage')}, too few for horizon={horizon:,}. "
+                "Add more, or give repeat=True."
             )
         return self.horizon if horizon is None else horizon
 
@@ -358,7 +359,7 @@ class Tables(Displayed):
                 for power in (1, 2)
             )
         if sp.issparse(reward):
-            cells = reward.tocoo()
+            cells = sp.coo_array(reward)
             extra = np.broadcast_to(paid, (*mean.shape, self.n_states))[
                 *np.unravel_index(cells.row, mean.shape), cells.col
             ]
@@ -425,11 +426,11 @@ def _described(value: Names | float | None) -> str:
     return f"0 to {len(value) - 1}" if isinstance(value, range) else str(value)
 
 
-def once_each[T, U](change: Callable[[T], U]) -> Callable[[T], U]:
+def once_each[U](change: Callable[[Any], U]) -> Callable[[Any], U]:
     """`change`, which is made only once to an object that comes again, as the tables that stages share do."""
-    done: dict[int, tuple[T, U]] = {}
+    done: dict[int, tuple[Any, U]] = {}
 
-    def changed(item: T) -> U:
+    def changed(item: Any) -> U:
         if id(item) not in done:
             done[id(item)] = item, change(item)
         return done[id(item)][1]

@@ -214,7 +214,8 @@ def _score_chunk(
         for each in tallies:
             visited = each.visits.any(axis=0).reshape(dynamics.n_stages, -1, dynamics.problem.n_actions)
             for step, stage in enumerate(dynamics.problem.stages):
-                check_available(stage, *np.nonzero(visited[step]), step=step)
+                states, actions = np.nonzero(visited[step])
+                check_available(stage, states, actions, step)
     scores = []
     for position, each in enumerate(tallies):
         mean, variance = _weighted(each.discounted, reward), None

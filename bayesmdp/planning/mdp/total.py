@@ -101,7 +101,7 @@ class Total:
 
 
 def dead_ends(choices: Choices) -> Bools:
-    """`[s]`: the states from which every policy may have to pay for ever, if some trips can avoid them."""
+    """`[s]`: the states from which every policy may have to pay for ever, if none can gain there."""
     everything = np.ones(len(choices.owner), bool)
     ends, allowed = choices.owner[choices.repeatable(choices.reward == 0)], everything
     while True:
@@ -109,8 +109,8 @@ def dead_ends(choices: Choices) -> Bools:
         if (safe := allowed & (choices.moves @ doomed == 0) & ~doomed[choices.owner]).sum() == allowed.sum():
             break
         allowed = safe
-    if not doomed.any() or doomed.all():
-        return doomed & False
+    if not doomed.any():
+        return doomed
     return doomed & (choices.reward[choices.repeatable(everything) & doomed[choices.owner]] <= 0).all()
 
 

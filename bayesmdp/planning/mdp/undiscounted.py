@@ -22,7 +22,7 @@ from bayesmdp.problems import MDP
 from bayesmdp.problems.restating import side_by_side
 from bayesmdp.problems.rows import Rows
 from bayesmdp.problems.tables import Tables
-from bayesmdp.scoring.table.chain import state_in_words, within_precision
+from bayesmdp.scoring.table.chain import can_avoid, state_in_words, within_precision
 from bayesmdp.scoring.table.criteria import Criterion, step_rounding
 from bayesmdp.scoring.table.linear import SingularError
 
@@ -41,7 +41,7 @@ def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, run: 
     )
     owner, action = np.divmod(np.flatnonzero(available), problem.n_actions)
     choices = Choices(moves[available.ravel()], problem.rows.reward[available.ravel()], owner)
-    if criterion == "total" and (doomed := dead_ends(choices)).any():
+    if criterion == "total" and (doomed := dead_ends(choices)).any() and can_avoid(doomed, problem):
         return _avoiding(doomed, problem, choices, action, method, run)
     solver = (
         Total(choices, rounding, run.tol, partial(state_in_words, problem))

@@ -30,7 +30,7 @@ class LearningController(Controller):
     plan: AlphaPolicy | None = None
 
     def believer(self, start: Start) -> BeliefActor | None:
-        return self.plan and _AfterFirstState(self.plan, start)
+        return None if self.plan is None else _AfterFirstState(self.plan, start)
 
 
 class _AfterFirstState(BeliefActor):
@@ -71,6 +71,7 @@ def best_learner(ensemble: Ensemble, horizon: int | None, tol: float, **options:
             hidden, horizon=horizon and horizon + 1, tol=tol * discount, **options
         )
     graph = solution.policy.controller()
+    assert graph
     policy = LearningController(graph.action, graph.successor, graph.start, horizon, solution.policy)
     value = float(score_controllers([policy], ensemble, horizon)[0].returns @ ensemble.weights)
     return Learner(policy, value, solution.lower / discount, solution.upper / discount, len(solution.weights))

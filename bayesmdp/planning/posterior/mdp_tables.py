@@ -128,7 +128,7 @@ class ByStep(Stationary):
             )
             table[step], regret[step] = _least_regret(q, self.weights, 0.0)
             value = regret[step] + q[:, np.arange(q.shape[1]), table[step]]
-        return Relaxed((value * self.ensemble.initial).sum(axis=1) @ self.weights, table, regret)
+        return Relaxed(float((value * self.ensemble.initial).sum(axis=1) @ self.weights), table, regret)
 
     def neighbours(self, table: Ints) -> Iterator[Ints]:
         """Backwards, the best row for each step given all the others. That can never earn less."""

@@ -91,9 +91,9 @@ def solve_pomdp_ensemble(
         means = ensemble.group_means(groups)
         joint, weights, ceiling = joined(means), means.weights, _informed_value(means, budget)
 
-        mean_plan = plan(
-            mean, replace(budget, work=budget.work / 2, seconds=budget.seconds / 4), lower_share=0.8
-        )
+        for_mean = Budget.of(mean, 0, **options)
+        for_mean = replace(for_mean, work=budget.work / 2, seconds=budget.seconds / 4, clock=budget.clock)
+        mean_plan = plan(mean, for_mean, lower_share=0.8)
         if mean_plan.stopped == "interrupt":
             raise KeyboardInterrupt
         best = plan(joint, budget, lower_share=0.5 if len(weights) <= _FEW else 1, ceiling=ceiling)
@@ -130,12 +130,10 @@ def _does_better(policy: Controller, rival: Controller, ensemble: Ensemble, budg
         * (policy.successor.shape[1] + 4)
         * (1 if budget.horizon else horizon or budget.reach)
     )
+    least_gain = 1e-9 * budget.span * budget.reach
     if ensemble.is_weighted:
-        own, other = (
-            scores.returns @ ensemble.weights
-            for scores in score_controllers([policy, rival], ensemble, budget.horizon)
-        )
-        return bool(own - other > 1e-12 * abs(other))
+        own, other = score_controllers([policy, rival], ensemble, budget.horizon)
+        return bool((own.returns - other.returns) @ ensemble.weights > least_gain)
     count = max(int(_CHEAP_SCORING / (per_node * (len(policy.action) + len(rival.action)))), _FEWEST_SCORED)
     order, gain = np.random.default_rng(budget.seed).permutation(len(ensemble)), np.zeros(0)
     for _ in range(1 + _DOUBLINGS):
@@ -143,4 +141,4 @@ def _does_better(policy: Controller, rival: Controller, ensemble: Ensemble, budg
         gain, count = np.append(gain, own.returns - other.returns), 2 * count
         if len(gain) == len(order) or abs(gain.mean()) >= _DECISIVE * gain.std() / np.sqrt(len(gain)):
             break
-    return bool(gain.mean() > 1e-9 * budget.span * budget.reach)
+    return bool(gain.mean() > least_gain)

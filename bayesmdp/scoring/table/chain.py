@@ -79,9 +79,7 @@ class Chain:
     def check_total(self, problem: Tables, dead_ends: bool = False) -> None:
         """Refuse a chain in `problem` whose rewards never stop, other than in `dead_ends` that a trip can avoid."""
         paying = self.recurrent & (self.reward != 0)
-        is_avoidable = (
-            dead_ends and (self.reward[paying] < 0).all() and not self.doomed[~self.recurrent].all()
-        )
+        is_avoidable = dead_ends and (self.reward[paying] < 0).all() and can_avoid(self.doomed, problem)
         if paying.any() and not is_avoidable:
             raise InputError(
                 f"The total reward has no finite value: this policy returns to "
@@ -149,6 +147,11 @@ class Chain:
         shares = np.zeros(len(initial))
         shares[self.recurrent] = system.solve(np.bincount(first, arriving, len(first)), transposed=True)
         return np.maximum(shares, 0)
+
+
+def can_avoid(doomed: Bools, problem: Tables) -> bool:
+    """Whether some trip starts outside the `doomed` states, other than at its end."""
+    return not doomed[((problem.initial > 0) & ~problem.terminal).ravel()].all()
 
 
 def state_in_words(problem: Tables, position: int) -> str:

@@ -119,7 +119,7 @@ def test_an_mdp_takes_a_table_a_function_of_the_state_or_chance():
         (bm.Stay(), {"horizon": 0}, "horizon"),
         (bm.Stay(), {"tol": -1}, "tol"),
         (bm.Stay(), {"criterion": "average"}, "no horizon"),
-        (bm.Stay(), {"terminal_value": [0] * 4}, "tables in MDPs"),
+        (bm.Stay(), {"terminal_value": [0] * 3}, "terminal_value has shape"),
     ],
 )
 def test_bad_input_is_named(policy, options, message):

@@ -94,7 +94,7 @@ def test_the_weights_are_the_filters_likelihoods():
     expected = [
         bm.forward_filter(draw, trips.actions[5], trips.observations[5]).log_likelihood for draw in ensemble
     ]
-    assert signal.log_weights[5] == pytest.approx(expected)
+    assert signal.log_weights[5] == pytest.approx(np.log(ensemble.weights) + expected)
 
 
 def test_an_mdps_trips_teach_through_its_transitions():

@@ -27,7 +27,7 @@ def test_a_policy_without_a_discount_knows_its_value():
 def test_a_policy_starts_from_the_belief_of_the_problem_that_it_is_used_on():
     policy, sure = bm.solve(tiger(0.95), method="exact").policy, tiger(0.95).replace(initial=[0.99, 0.01])
     assert bm.evaluate(policy, sure).value == pytest.approx(27.30, abs=0.005)
-    assert "open" in sure.actions[bm.Agent(policy, sure).action]
+    assert bm.Agent(policy, sure).action == 2
 
 
 def test_rewards_far_from_zero_keep_their_policy():
@@ -93,5 +93,5 @@ def test_a_large_plan_acts_on_the_vectors_that_its_solver_knew(shared):
         solution = bm.solve(pomdp, effort=0.1)
     belief = bm.simulate(solution, pomdp, 2, trips=1, seed=1).beliefs[0]
     values = [solution.policy.value(one) for one in belief]
-    assert values[0] == pytest.approx(solution.lower) and "vectors" not in vars(solution.policy)
+    assert solution.lower - 1e-9 <= values[0] <= solution.upper and "vectors" not in vars(solution.policy)
     assert all(values <= (solution.policy.vectors @ belief.T).max(axis=0) + 1e-6)

@@ -33,7 +33,7 @@ def test_staying_means_staying_where_the_angler_went():
 
 
 def test_a_plain_controller_cannot_follow_another_action():
-    agent = bm.Agent(bm.Controller([0], [[0, 0]]), tiger())
+    agent = bm.Agent(bm.Controller([0, 1], [[0, 1], [0, 0]]), tiger())
     with pytest.raises(bm.InputError, match="keeps no belief"):
         agent.update(0, action=1)
 

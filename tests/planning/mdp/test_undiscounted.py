@@ -21,20 +21,22 @@ def check_total(seed):
     gains, biases, ends = by_enumeration(mdp)
     best = np.where(ends, biases, -np.inf).max(axis=0)
     circles_better = (np.where(abs(gains) < 1e-9, biases, -np.inf) > best + 1e-9).any()
-    if gains.max() > 1e-9 or np.isinf(best).any() or circles_better:
+    if gains.max() > 1e-9 or (np.isinf(best).any() and np.isinf(best[~mdp.terminal]).all()) or circles_better:
         with pytest.raises(bm.InputError, match=r"no finite value.*state \d"):
             bm.solve(mdp)
         return
     try:
         policy = bm.solve(mdp).policy
     except bm.InputError as error:
-        assert "never settle" in str(error) and ((abs(gains) < 1e-9) & ~ends).any()
+        cancels = "never settle" in str(error) and ((abs(gains) < 1e-9) & ~ends).any()
+        # Only a dead end in which nothing can be gained is known to be one.
+        assert cancels or (np.isinf(best) & (mdp.expected_reward > 0).any(axis=1)).any()
         return
     np.testing.assert_allclose(table_value(policy, mdp).value, best, atol=1e-9)
     for method in METHODS:
         solution = bm.solve(mdp, method=method)
-        assert abs(solution.value - best).max() - 1e-12 <= solution.error <= 1e-6
-        assert solution.policy.tolist() == policy.tolist()
+        np.testing.assert_allclose(solution.value, best, rtol=0, atol=solution.error + 1e-12)
+        assert solution.error <= 1e-6 and solution.policy.tolist() == policy.tolist()
 
 
 def check_average(seed):

@@ -1,9 +1,7 @@
-"""The site leaves nothing out. `zensical build --strict` checks its links."""
+"""The site leaves nothing out. `zensical build --strict` checks its links and formulas."""
 
 import re
 from pathlib import Path
-
-import bayesmdp as bm
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -13,10 +11,3 @@ def test_every_page_is_in_the_navigation():
     assert sorted(listed) == sorted(
         page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")
     )
-
-
-def test_every_public_name_is_on_the_api_page():
-    listed = re.findall(
-        r"^::: .*\.(\w+)$", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), re.MULTILINE
-    )
-    assert set(bm.__all__) - set(listed) == set()

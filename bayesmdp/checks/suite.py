@@ -31,6 +31,11 @@ def check(
 
     Returns:
         Checks, each with a `name`, whether it `passed`, a `verdict` in words, and the `table` behind it.
+
+    Examples:
+        >>> records = bm.Lake().simulate(p_stay=0.95, p_high=0.4, p_low=0.1, trips=30, seed=1)
+        >>> all(check.passed for check in bm.check(bm.Lake().fit(records, seed=1), seed=1))
+        True
     """
     family, seeds = fit.family, iter(child_seeds(seed, 6))
     is_chain, is_own = isinstance(family, ChainFamily), isinstance(family, OwnModel)

@@ -67,7 +67,15 @@ def forward_filter(
         pomdp: The problem. Each trip starts from its initial belief.
         actions: A name or number for each step, or a list of trips that may differ in length.
         observations: The same for what was seen. None, NaN or -1 marks a step that passed unobserved.
-        trip: A label for each step, where flat lists hold several trips.
+        trip: A label for each step, where flat lists hold several trips. By default they hold one.
+
+    Returns:
+        The `beliefs`, in the layout of the input, and the `log_likelihood`.
+
+    Examples:
+        >>> lake = bm.Lake().problem(p_stay=1, p_high=0.3, p_low=0.1)
+        >>> bm.forward_filter(lake, actions=[0], observations=[1]).beliefs.round(2)
+        array([[0.75, 0.25, 0.  , 0.  ]])
     """
     history = read_history(pomdp, actions, observations, trip)
     if history.fault:

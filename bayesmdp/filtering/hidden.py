@@ -63,6 +63,9 @@ def track(
         smooth: Also give the beliefs in hindsight. Off by default.
         transition_index: `[t]`, the matrix of each move into that step.
         initial_index: `[t]`, the distribution that a trip starts from, read at its first step.
+
+    Returns:
+        The forecast, filtered and smoothed beliefs, and the log-likelihood.
     """
     chain, draws = _as_chain(initial, transition, log_emission, index, gap, transition_index, initial_index)
     smoothed = chain.as_beliefs(chain.smoothed())[draws] if smooth else None
@@ -81,7 +84,20 @@ def likeliest_states(
     transition_index: ArrayLike | None = None,
     initial_index: ArrayLike | None = None,
 ) -> Ints:
-    """`[t]`: the likeliest path, for the arrays that `track` takes. The steps inside a gap are summed out."""
+    """The likeliest path. The steps inside a gap are summed out.
+
+    Args:
+        initial: As for `track`.
+        transition: As for `track`.
+        log_emission: As for `track`.
+        index: As for `track`.
+        gap: As for `track`.
+        transition_index: As for `track`.
+        initial_index: As for `track`.
+
+    Returns:
+        `[t]`, after any draw axis.
+    """
     chain, draws = _as_chain(initial, transition, log_emission, index, gap, transition_index, initial_index)
     return decoding.likeliest(chain)[draws]
 
@@ -98,7 +114,22 @@ def sample_states(
     paths: int | None = None,
     seed: Seed = None,
 ) -> Ints:
-    """`[t]`, or `[path, t]` with `paths`: paths drawn from their posterior, for the arrays that `track` takes."""
+    """Paths drawn from their posterior.
+
+    Args:
+        initial: As for `track`.
+        transition: As for `track`.
+        log_emission: As for `track`.
+        index: As for `track`.
+        gap: As for `track`.
+        transition_index: As for `track`.
+        initial_index: As for `track`.
+        paths: How many to draw. By default one, with no axis of its own.
+        seed: By default a fresh one.
+
+    Returns:
+        `[t]`, or `[path, t]` with `paths`, after any draw axis.
+    """
     chain, draws = _as_chain(initial, transition, log_emission, index, gap, transition_index, initial_index)
     states = decoding.sampled(chain, 1 if paths is None else paths, seed)
     return states[draws, 0] if paths is None else states[draws]

@@ -11,7 +11,16 @@ from bayesmdp.problems import POMDP
 
 
 def likeliest_path(pomdp: POMDP, actions: Any, observations: Any, *, trip: ArrayLike | None = None) -> Any:
-    """`[t]`: the state after each step, on the likeliest whole path. It takes what `forward_filter` does.
+    """The likeliest whole path of the hidden state, by Viterbi's algorithm.
+
+    Args:
+        pomdp: The problem. Each trip starts from its initial belief.
+        actions: A name or number for each step, or a list of trips that may differ in length.
+        observations: The same for what was seen. None, NaN or -1 marks a step that passed unobserved.
+        trip: A label for each step, where flat lists hold several trips. By default they hold one.
+
+    Returns:
+        `[t]`, the number of the state after each step. Several trips give `[trip][t]`.
 
     Raises:
         InputError: If an observation is impossible. The message names its step.
@@ -29,9 +38,19 @@ def sample_paths(
     trip: ArrayLike | None = None,
     seed: Seed = None,
 ) -> Any:
-    """`[path, t]`: the state after each step, on paths drawn from their posterior.
+    """Paths of the hidden state, drawn from their posterior.
 
-    Trips of equal length give `[path, trip, t]`, and unequal ones a list with `[path, t]` for each.
+    Args:
+        pomdp: The problem. Each trip starts from its initial belief.
+        actions: A name or number for each step, or a list of trips that may differ in length.
+        observations: The same for what was seen. None, NaN or -1 marks a step that passed unobserved.
+        paths: How many to draw.
+        trip: A label for each step, where flat lists hold several trips. By default they hold one.
+        seed: By default a fresh one.
+
+    Returns:
+        `[path, t]`, the number of the state after each step. Trips of equal length give `[path, trip, t]`, and
+        unequal ones a list with `[path, t]` for each.
 
     Raises:
         InputError: If an observation is impossible. The message names its step.

@@ -10,7 +10,16 @@ from bayesmdp.problems import POMDP
 
 
 def smooth(pomdp: POMDP, actions: Any, observations: Any, *, trip: ArrayLike | None = None) -> Beliefs:
-    """The belief about the state after each step, given the whole trip. It takes what `forward_filter` does.
+    """The belief about the state after each step, given the whole trip.
+
+    Args:
+        pomdp: The problem. Each trip starts from its initial belief.
+        actions: A name or number for each step, or a list of trips that may differ in length.
+        observations: The same for what was seen. None, NaN or -1 marks a step that passed unobserved.
+        trip: A label for each step, where flat lists hold several trips. By default they hold one.
+
+    Returns:
+        The `beliefs`, in the layout of the input, and the `log_likelihood`.
 
     Raises:
         InputError: If an observation is impossible. The message names its step.

@@ -36,6 +36,9 @@ def log_likelihood(
         log_emission: `[row, s]`, the log-probability of each distinct step in each state.
         program: From `bayesmdp.filtering.program.compress`. It may be a `pm.Data` of free length.
         n_states: The number that `compress` was given.
+
+    Returns:
+        A scalar tensor, with a gradient.
     """
     op = KernelOp(likelihood_and_gradient, (0, 2, 3, 2), wrt=3, constants=[unrolled(n_states)])
     return op(
@@ -112,7 +115,10 @@ class HiddenMarkovRV(SymbolicRandomVariable):
 class HiddenMarkov(pm.Distribution):
     """Rows of observations whose distribution depends on the state of a hidden Markov chain, which is summed out.
 
+    It is called as `HiddenMarkov(name, transition, emission, initial, ...)`, and also takes PyMC's `dims`.
+
     Args:
+        name: The variable's name.
         transition: `[s, s']`, the chance of each move in a step, or `[k, s, s']` with `transition_index`.
         emission: An unnamed distribution, such as `pm.Poisson.dist(rate)`, of shape `[s]` or `[row, s]`, which
             may be multivariate. Or a list with one for each state, each a scalar or of shape `[row]`. Or a dict

@@ -57,7 +57,14 @@ class Records(Displayed):
 
     @classmethod
     def from_table(cls, table: pd.DataFrame | Mapping[str, Any]) -> Records:
-        """Records of columns that need no checks, such as simulated ones. Categorical sites keep their order."""
+        """Records of columns that need no checks, such as simulated ones. Categorical sites keep their order.
+
+        Args:
+            table: Columns under the roles' own names, with at least `catch`.
+
+        Returns:
+            The records, in sequence.
+        """
         return cls(in_sequence(pd.DataFrame(table).reset_index(drop=True)).reset_index(drop=True))
 
     @property
@@ -136,14 +143,28 @@ class Records(Displayed):
             )
 
     def subset(self, mask: ArrayLike) -> Records:
-        """The rows where `mask` is true. Steps keep their numbers, and sites their order."""
+        """Some of the rows. Steps keep their numbers, and sites their order.
+
+        Args:
+            mask: A true or false for each row of `table`.
+
+        Returns:
+            New records.
+        """
         if (kept := np.asarray(mask, bool)).shape != (self.rows,):
             raise InputError(f"The mask needs a true or false for each of the {self.rows:,} rows.")
         outliers = {int(kept[:row].sum()): why for row, why in self.outliers.items() if kept[row]}
         return replace(self, table=self.table[kept].reset_index(drop=True), reading={}, outliers=outliers)
 
     def of_trips(self, trips: slice | Iterable[Any]) -> Records:
-        """The trips with these names, or a slice of them in their order, as in `slice(10)` for the first ten."""
+        """Some of the trips.
+
+        Args:
+            trips: Their names, or a slice of them in their order, as in `slice(10)` for the first ten.
+
+        Returns:
+            New records.
+        """
         known = self.table["trip"].unique().tolist()
         names = known[trips] if isinstance(trips, slice) else list(map(str, trips))
         if unknown := sorted(set(names) - set(known)):
@@ -151,7 +172,14 @@ class Records(Displayed):
         return self.subset(self.table["trip"].isin(names))
 
     def with_columns(self, **columns: ArrayLike) -> Records:
-        """A copy with whole columns added or replaced."""
+        """A copy with whole columns added or replaced.
+
+        Args:
+            columns: By name, a value for each row of `table`.
+
+        Returns:
+            New records. The new values are not checked.
+        """
         outliers = {} if {*columns} & {*ROLES, *self.indices} else self.outliers
         return replace(self, table=self.table.assign(**columns), outliers=outliers)
 
@@ -162,11 +190,19 @@ class Records(Displayed):
         return self.with_columns(catch=catch)
 
     def save(self, path: PathLike) -> None:
-        """Write the table as a CSV file that reads back the same."""
+        """Write the table as a CSV file that reads back the same.
+
+        Args:
+            path: Where. Text that a spreadsheet would run as a formula gets an apostrophe.
+        """
         write_csv(self.table, path)
 
     def summary(self) -> dict[str, Any]:
-        """The totals and the account of the reading, ready for JSON."""
+        """The totals and the account of the reading, ready for JSON.
+
+        Returns:
+            What `bayesmdp inspect --json` prints, with the first 100 rows that were skipped for each reason.
+        """
         last_steps = self.table.groupby("trip", observed=True)["step"].max()
         return {
             "rows": self.rows,

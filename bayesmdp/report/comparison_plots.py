@@ -25,7 +25,16 @@ LONGEST_NAME, _MOST_TRIPS = 28, 60
 
 
 def plot_comparison(comparison: Comparison, *, highlight: str | None = None, ax: Axes | None = None) -> Axes:
-    """Each policy's expected return, with its interval over the draws. The policy `highlight` stands out."""
+    """Each policy's expected return, with its interval over the draws.
+
+    Args:
+        comparison: What `compare` returned, or an analysis's `comparison`.
+        highlight: The name of a policy to show in red. By default none.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     table = comparison.table
     ax = _intervals(ax, list(table.index), table[["mean", "lower", "upper"]], highlight)
     ax.set_xlabel(f"expected return{_span(comparison)}\n(mean and {comparison.prob:.0%} interval)")
@@ -39,7 +48,17 @@ def plot_differences(
     highlight: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each policy's gain over `baseline`, by default the first. It is taken draw by draw, so shared doubt cancels."""
+    """Each policy's gain over one of them. It is taken draw by draw, so shared doubt cancels.
+
+    Args:
+        comparison: What `compare` returned, or an analysis's `comparison`.
+        baseline: The name of the policy to measure from. By default the first.
+        highlight: The name of a policy to show in red. By default none.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     names = list(comparison.policies)
     baseline = names[0] if baseline is None else baseline
     ax = _intervals(ax, names, [comparison.difference(name, baseline)[:3] for name in names], highlight)
@@ -53,7 +72,17 @@ def plot_differences(
 def plot_trip_returns(
     comparison: Comparison, trips: int = 4000, *, seed: Seed = None, ax: Axes | None = None
 ) -> Axes:
-    """The chance that a single trip returns at least so much, luck included, under each policy."""
+    """The chance that a single trip returns at least so much, luck included, under each policy.
+
+    Args:
+        comparison: What `compare` returned, or an analysis's `comparison`.
+        trips: How many trips to simulate for each policy.
+        seed: By default a fresh one.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     ax, shares = styled_axes(ax), np.linspace(0.001, 0.999, 400)
     returns = comparison.trip_returns(trips, seed).to_numpy()
     # Good policies often all but coincide, and dashes let one show through another.
@@ -65,7 +94,16 @@ def plot_trip_returns(
 
 
 def plot_sweep(sweep: Sweep, *, gain: bool = False, ax: Axes | None = None) -> Axes:
-    """Each policy's expected return, or its `gain` as in `Sweep.table`, against the setting, with its band."""
+    """Each policy's expected return against the setting that was swept, with its band.
+
+    Args:
+        sweep: What `sweep` returned.
+        gain: Show the gain over the first policy, in place of the return.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     ax, first = styled_axes(ax), next(iter(sweep.comparisons.values()))
     columns = ["gain", "gain_lower", "gain_upper"] if gain else ["mean", "lower", "upper"]
     for name, rows in sweep.table.groupby("policy", sort=False):
@@ -86,7 +124,16 @@ def plot_sweep(sweep: Sweep, *, gain: bool = False, ax: Axes | None = None) -> A
 def plot_information(
     information: Information, table: pd.DataFrame | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """The `table` of `by_trips`, the default, or of `by_parameter`, with its errors, beside perfect knowledge."""
+    """What more trips, or knowing one parameter, would be worth, with errors, beside perfect knowledge.
+
+    Args:
+        information: What `value_of_information` returned.
+        table: From its `by_trips` or `by_parameter`. By default `by_trips()`, which is then worked out.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     table = information.by_trips() if table is None else table
     by_trips = table.index.name == "trips"
     names = [f"{counted(key, 'trip')} more" if by_trips else f"knowing {key}" for key in table.index]
@@ -103,7 +150,16 @@ def plot_information(
 
 
 def plot_backtest(backtest: Backtest, policy: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """What `policy`, by default the recommended one, really earned on each later trip, beside its promise."""
+    """What a policy really earned on each later trip, beside its promise, the baseline and hindsight.
+
+    Args:
+        backtest: What `backtest` returned. Its last 60 trips are shown.
+        policy: A policy's name. By default the recommended one.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     if backtest.why_not:
         raise InputError(f"This backtest has no returns to plot. {backtest.why_not}")
     names, ax = list(backtest.table.index), styled_axes(ax)

@@ -43,7 +43,18 @@ def plot_posterior(
     prob: float = DEFAULT_PROB,
     ax: Axes | Sequence[Axes] | None = None,
 ) -> list[Axes]:
-    """A panel for each parameter, by default the first twelve, with its interval shaded and any `truth` marked."""
+    """A panel for each parameter, with its interval shaded.
+
+    Args:
+        fit: Any fit.
+        parameters: Names, as in `fit.summary()`. By default the first twelve.
+        truth: Values to mark, by name. By default none.
+        prob: The share of the draws inside the interval.
+        ax: One for each panel, or one subplot to divide. By default a new figure.
+
+    Returns:
+        The panels' axes.
+    """
     scalars = fit.scalars()
     names = [parameters] if isinstance(parameters, str) else list(parameters or list(scalars)[:_MOST_PANELS])
     if unknown := [name for name in names if name not in scalars]:
@@ -67,7 +78,16 @@ def plot_posterior(
 
 
 def plot_hidden_state(fit: Fit, trips: str | Sequence[str] | None = None, *, ax: Axes | None = None) -> Axes:
-    """The chance of each hidden state through some `trips`, by default the first few, above the catches."""
+    """The chance of each hidden state through time, above the catches.
+
+    Args:
+        fit: A fit with a hidden state, such as a lake's or a run's.
+        trips: The names of the trips to show. By default the first few.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     records = fit.records.subset(fit.records.table["trip"].isin(_chosen_trips(fit.records.table, trips)))
     path = fit.family.hidden_path(replace(fit, records=records))
     if path is None or path.index.names[:2] != ["trip", "step"]:
@@ -128,7 +148,15 @@ def _thinned(values: Floats) -> Floats:
 
 
 def plot_forecasts(checks: Fit | Iterable[Check], *, ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
-    """Each statistic of the records beside its forecast interval, from `bm.check(fit)` or an analysed fit."""
+    """Each statistic of the records beside its forecast interval.
+
+    Args:
+        checks: What `check` returned, or an analysis's `fit`.
+        ax: One for each panel, or one subplot to divide. By default a new figure.
+
+    Returns:
+        The panels' axes.
+    """
     found = [
         (name, row, check.passed)
         for check in getattr(checks, "checks", checks)  # type: ignore[union-attr]
@@ -152,7 +180,15 @@ def plot_forecasts(checks: Fit | Iterable[Check], *, ax: Axes | Sequence[Axes] |
 
 
 def plot_ranks(calibration: Calibration, *, ax: Axes | None = None) -> Axes:
-    """How far each parameter's ranks stray from uniform. A right fit stays in the band 95 times in 100."""
+    """How far each parameter's ranks stray from uniform. A right fit stays in the band 95 times in 100.
+
+    Args:
+        calibration: What `calibrate` returned.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     ax, grid = styled_axes(ax), np.linspace(0, 1, 101)
     # Kolmogorov and Smirnov's limit, with Stephens's correction for few data sets.
     root = np.sqrt(len(calibration.ranks))

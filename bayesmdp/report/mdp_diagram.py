@@ -25,6 +25,14 @@ def plot_mdp(mdp: MDP, policy: Any = None, *, ax: Axes | None = None) -> Axes:
     """States, their actions, and arrows labelled with the probability and any reward. `policy` is in blue.
 
     A reward that does not depend on the next state is written at its action. A policy by step shows its first.
+
+    Args:
+        mdp: A small `MDP`.
+        policy: A policy to show in blue. By default none.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
     """
     if (
         not isinstance(mdp, MDP)

@@ -30,7 +30,10 @@ def plot_grid(result: Any, shape: ArrayLike, policy: Any = None, *, ax: Axes | N
         result: What `solve`, `evaluate` or `monte_carlo` returned for an MDP.
         shape: `(rows, columns)`, filled row by row. Or each cell's state as an array, with -1 for a wall.
         policy: The policy to show. By default, that of a solution.
-        ax: Where to draw.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
     """
     if not isinstance(mdp := getattr(result, "problem", None), MDP):
         raise InputError("plot_grid needs what solve or evaluate returned for one MDP.")
@@ -96,7 +99,15 @@ def _usual_moves(mdp: MDP, states: Ints, places: np.ndarray) -> np.ndarray:
 
 
 def plot_convergence(solutions: MDPSolution | Mapping[str, MDPSolution], *, ax: Axes | None = None) -> Axes:
-    """The error bound after each iteration, for one solution or several by name."""
+    """The bound on the error after each iteration.
+
+    Args:
+        solutions: What `solve` returned for an MDP, or several by name.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     named = solutions if isinstance(solutions, Mapping) else {solutions.method: solutions}
     ax = styled_axes(ax)
     for name, solution in named.items():
@@ -110,7 +121,15 @@ def plot_convergence(solutions: MDPSolution | Mapping[str, MDPSolution], *, ax: 
 
 
 def plot_rewards(fit: Fit, *, ax: Axes | None = None) -> Axes:
-    """For a `Tabular` fit: the mean reward of each action in each state, with its 90% interval."""
+    """The mean reward of each action in each state, with its 90% interval.
+
+    Args:
+        fit: The fit of a `Tabular` model.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     if (layout := getattr(fit.family, "layout", None)) is None:
         raise InputError(f"plot_rewards needs the fit of a tabular model, not of a {fit.family.name} model.")
     draws: Floats = fit.parameters()["reward"]

@@ -40,7 +40,10 @@ def plot_belief_value(
         policy: A POMDP's solution, or its policy.
         states: Two names or numbers. By default the problem's two states, or the two that it can start in.
         steps_left: For a policy with a horizon. By default all of them.
-        ax: Where to draw.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
     """
     policy = _alpha_policy(policy)
     model = policy.model
@@ -72,7 +75,13 @@ def plot_policy_graph(
 ) -> Axes:
     """The policy graph, from its ringed start node. A colour is an action, and an arrow is an observation.
 
-    Of a larger graph, the `max_nodes` nearest the start are drawn, and those with arrows left out are paler.
+    Args:
+        policy: What `solve` returned for a POMDP, or its policy.
+        max_nodes: The most nodes to draw, from the start outwards. Those with arrows left out are paler.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
     """
     policy = _alpha_policy(policy)
     if (controller := policy.controller()) is None:

@@ -1,6 +1,7 @@
 """`explore`: a lake on sliders, in a notebook."""
 
 import warnings
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -29,25 +30,50 @@ _CHANCES = ("p_stay", "p_high", "p_low")
 _LAKE = (*_CHANCES, "switch_cost")
 _START = {"p_stay": 0.96, "p_high": 0.3, "p_low": 0.1, "switch_cost": 0.25, "horizon": 100}
 _POLICIES = ("threshold", "stay", "optimal", "random")
+_LUCK = {True: ("Same luck for each setting", "lock"), False: ("New luck for each setting", "unlock")}
+_PICTURE_SIZE = {"image/png": {"width": 1008, "height": 546}}
 _MOST_STEPS = 2000
 # The histogram of beliefs is of this many trips, of which the first is shown.
 _TRIPS = 40
+# With no kernel behind them, JupyterLab puts an error in the sliders' place. This says what to do instead.
+_WITHOUT_KERNEL = """<style>
+.jp-OutputArea:has(.bayesmdp-explorer) .jp-OutputArea-output.jupyter-widgets:not(:has(*)) {
+  visibility: hidden; font-size: 0;
+  &::before { content: "Run this cell to use the sliders."; visibility: visible; font-size: 14px; }
+}
+</style>"""
 
 
-def explore(fit: Fit | None = None, *, policy: str = "threshold", seed: Seed = 0, **start: float) -> Explorer:
+def explore(
+    fit: Fit | None = None,
+    *,
+    policy: str = "threshold",
+    seed: Seed = 0,
+    p_stay: float | None = None,
+    p_high: float | None = None,
+    p_low: float | None = None,
+    switch_cost: float | None = None,
+    horizon: int | None = None,
+    threshold: float | None = None,
+) -> Explorer:
     """Sliders for a lake of two sites, with a trip, its beliefs and the return of every threshold.
 
     Args:
-        fit: Start from this fit's posterior means, with its sites, cost and horizon.
+        fit: A plain lake's fit, whose posterior means, cost and horizon replace the defaults below.
         policy: The first choice of "threshold", "stay", "optimal" or "random".
         seed: For the luck.
-        start: First values for `p_stay`, `p_high`, `p_low`, `switch_cost`, `horizon` and `threshold`, which is
-            otherwise the best one.
+        p_stay: The chance that the school stays for a step. By default 0.96.
+        p_high: The chance of a catch at the school's site. By default 0.3.
+        p_low: The chance of a catch at the other. By default 0.1.
+        switch_cost: What a move costs, in fish. By default 0.25.
+        horizon: The steps in a trip, up to 2,000. By default 100.
+        threshold: The belief below which to move. By default the best one.
+
+    Returns:
+        The explorer, which shows itself as the last line of a notebook's cell.
     """
-    if unknown := sorted(start.keys() - {*_START, "threshold"}):
-        raise InputError(
-            f"The explorer has no slider {unknown[0]!r}. It has {', '.join(_START)} and threshold."
-        )
+    given = zip((*_START, "threshold"), (p_stay, p_high, p_low, switch_cost, horizon, threshold), strict=True)
+    start = {name: value for name, value in given if value is not None}
     if policy not in _POLICIES:
         raise InputError(f"policy must be one of {', '.join(map(repr, _POLICIES))}, not {policy!r}.")
     values = _START | ({} if fit is None else _fitted(fit)) | start
@@ -105,15 +131,28 @@ class Explorer:
         *sliders, policy, same_luck, new_luck = self.controls.values()
         wrapped = {"flex_flow": "row wrap", "max_width": "1008px"}
         rows = [widgets.Box(row, layout=wrapped) for row in (sliders, [policy, same_luck, new_luck])]
-        self.widget = widgets.VBox([*rows, self._caption, self.image])
+        self._sliders = widgets.VBox(rows)
+        self.widget = widgets.VBox([self._sliders, self._caption, self.image])
+        self._shown: list[Any] = []
+        same_luck.observe(_say_luck, "value")
         for control in (*sliders, policy):
             control.observe(self._changed, "value")
         new_luck.on_click(self._draw_luck)
         self._draw_luck()
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        # A viewer with no kernel shows the picture alone.
-        return self.widget._repr_mimebundle_(**options) | {"image/png": bytes(self.image.value)}
+    def _ipython_display_(self) -> None:
+        """The caption and the picture are ordinary outputs, which a saved notebook keeps as they last were."""
+        from IPython.display import display
+
+        sliders = self._sliders._repr_mimebundle_() | {"text/plain": "Run this cell to use the sliders."}
+        display(sliders, raw=True)
+        self._shown = [
+            display(one, raw=True, metadata=_PICTURE_SIZE, display_id=True) for one in self._outputs()
+        ]
+
+    def _outputs(self) -> list[dict[str, str]]:
+        caption = f'<p class="bayesmdp-explorer">{self._caption.value}</p>{_WITHOUT_KERNEL}'
+        return [{"text/html": caption}, {"image/png": b64encode(self.image.value).decode()}]
 
     def _changed(self, change: Mapping[str, Any]) -> None:
         high, low = self.controls["p_high"], self.controls["p_low"]
@@ -146,6 +185,12 @@ class Explorer:
             f"<b>{trips.returns[0]:.2f}</b>. On average this policy earns <b>{self.expected:.2f}</b>, and staying "
             f"earns {returns[0]:.2f}."
         )
+        for handle, output in zip(self._shown, self._outputs(), strict=False):
+            handle.update(output, raw=True, metadata=_PICTURE_SIZE)
+
+
+def _say_luck(change: Mapping[str, Any]) -> None:
+    change["owner"].description, change["owner"].icon = _LUCK[change["new"]]
 
 
 def _policy(name: str, lake: POMDP, horizon: int, threshold: float, returns: Floats) -> tuple[Any, float]:
@@ -182,7 +227,7 @@ def _controls(widgets: Any, start: Mapping[str, Any]) -> dict[str, Any]:
         "horizon": widgets.IntSlider(start["horizon"], description="horizon", **steps, **look),
         "policy": widgets.Dropdown(options=_POLICIES, value=start["policy"], description="policy", **look),
         "same_luck": widgets.ToggleButton(
-            True, description="Keep the same luck", icon="lock", layout={"width": "180px"}
+            True, description=_LUCK[True][0], icon=_LUCK[True][1], layout={"width": "220px"}
         ),
         "new_luck": widgets.Button(description="Draw new luck", icon="random"),
     }

@@ -26,7 +26,17 @@ def plot_trip(
     threshold: float | None = None,
     ax: Axes | Sequence[Axes] | None = None,
 ) -> list[Axes]:
-    """One simulated trip on a lake in four panels: the school, the belief, the angler's moves and the catches."""
+    """One simulated trip on a lake in four panels: the school, the belief, the angler's moves and the catches.
+
+    Args:
+        simulation: What `simulate` returned for a lake.
+        trip: Which trip, counted from 0.
+        threshold: A belief to mark with a dashed line. By default none.
+        ax: One for each panel, or one subplot to divide. By default a new figure.
+
+    Returns:
+        The panels' axes.
+    """
     whole_number("trip", trip, least=0, most=len(simulation.states) - 1)
     beliefs = own_beliefs(simulation)
     panels = styled_panels(ax, 4, (8, 5), height_ratios=[1, 2, 1, 1])
@@ -36,7 +46,16 @@ def plot_trip(
 
 
 def plot_beliefs(simulation: Simulation, *, threshold: float | None = None, ax: Axes | None = None) -> Axes:
-    """How often the angler holds each belief, over all the simulated trips on a lake."""
+    """How often the angler holds each belief, over all the simulated trips on a lake.
+
+    Args:
+        simulation: What `simulate` returned for a lake.
+        threshold: A belief to mark with a dashed line. By default none.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     beliefs = own_beliefs(simulation)
     frame_beliefs(ax := styled_axes(ax))
     mark_beliefs(ax, beliefs, threshold)
@@ -44,7 +63,16 @@ def plot_beliefs(simulation: Simulation, *, threshold: float | None = None, ax: 
 
 
 def plot_thresholds(lake: POMDP, horizon: int = 100, *, ax: Axes | None = None) -> Axes:
-    """The expected return against the threshold in a known lake of two sites, with the best threshold marked."""
+    """The expected return against the threshold in a known lake of two sites, with the best threshold marked.
+
+    Args:
+        lake: From `Lake().problem()`.
+        horizon: The steps in a trip.
+        ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
+    """
     from bayesmdp.families.lake.threshold_curve import threshold_returns
 
     returns = threshold_returns(lake, THRESHOLDS, horizon)

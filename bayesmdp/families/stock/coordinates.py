@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
+from bayesmdp.core.seeds import generator
 from bayesmdp.families.stock.dynamics import growth_factor
+from bayesmdp.families.stock.parameters import BY_INDEX, SCALARS, each_prior
 from bayesmdp.families.stock.series import Series
 from bayesmdp.modelling.priors import Prior
 
-SCALARS = ("r", "K", "process_variance", "initial_depletion", "shape")
-BY_INDEX = ("q", "observation_variance")
 # Each prior's log-density is a sum of these, with weights: log x, (log x)^2, x, x^2, 1 / x and log(1 - x).
 _WEIGHTS: dict[str, Callable[..., tuple[float, ...]]] = {
     "Beta": lambda alpha, beta: (alpha - 1, 0, 0, 0, 0, beta - 1),
@@ -35,20 +35,17 @@ _GUESSES = {
 _SLOW_AND_FAST = np.array([0.2, 0.7])
 
 
-def coordinates(
-    priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series
-) -> tuple[list[str], dict[str, np.ndarray]]:
-    """A label for each estimated parameter, and the data that place it. docs/formulas/stock.md explains them.
+def coordinates(priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series) -> dict[str, Floats]:
+    """All that `log_posterior` takes but the point. docs/formulas/stock.md explains the coordinates.
 
     Before they are bent to stay within their priors' ends, the parameters' logs are
-    `centre + mixing @ free + by_size * log_size`, where `log_size` depends on the first three entries of `free`.
+    `centre + mixing @ point + by_size * log_size`, where `log_size` depends on the point's first three entries.
     """
-    count = len(series.names)
+    count, own = len(series.names), each_prior(priors, series.names)
     slots = [*SCALARS, *(name for name in BY_INDEX for _ in range(count))]
     estimated = [slot for slot, name in enumerate(slots) if name in priors]
     names = [slots[slot] for slot in estimated]
-    labels = names[: -2 * count] + [f"{name}[{index}]" for name in BY_INDEX for index in series.names]
-    capacity, q = 1, slice(-2 * count, -count)
+    capacity, q = 1, slice(len(names) - 2 * count, len(names) - count)
 
     drawdown, least_supply = _supply_bound(series.catch, _GUESSES | dict(fixed))
     centre = np.log([_GUESSES.get(name, 1) for name in names])
@@ -58,18 +55,38 @@ def coordinates(
     # The indices pin down q K far better than q, and their own ratios better still.
     mixing, by_size = np.eye(len(names)), np.zeros(len(names))
     mixing[capacity, capacity], by_size[capacity], by_size[q] = 0, 1, -1
-    mixing[q, q][:, series.seen.sum(axis=0).argmax()] = 1
+    if count:
+        mixing[q, q][:, series.seen.sum(axis=0).argmax()] = 1
     if "shape" in priors:
         mixing[:, names.index("shape")] += 0.5 * by_size
 
-    own = [priors[name] for name in names]
-    ends = np.log(np.clip([(prior.lower, prior.upper) for prior in own], 1e-300, 1e300))
-    weights = [_WEIGHTS[prior.distribution](*prior.values) for prior in own]
-    return labels, {
-        "placing": np.column_stack([estimated, centre, ends, by_size, weights, mixing]),
+    ends, weights = [_ends(prior) for prior in own.values()], [_weights(prior) for prior in own.values()]
+    placing = np.column_stack([estimated, centre, ends, by_size, weights, mixing])
+    year, index = np.nonzero(series.seen)
+    surveys = [year, index, *(values[series.seen] for values in (series.time, series.variance))]
+    return {
+        "placing": np.vstack([placing, np.append(_last_row(priors.get("depletion")), np.zeros(len(names)))]),
         "drawdown": np.array(drawdown),
         "fixed": np.log([fixed.get(name, 1) for name in slots]),
+        "catches": np.column_stack([series.catch, np.sqrt(series.catch_variance)]),
+        "surveys": np.column_stack([*surveys, np.log(series.index[series.seen])]),
     }
+
+
+def _ends(prior: Prior) -> Floats:
+    return np.log(np.clip([prior.lower, prior.upper], 1e-300, 1e300))
+
+
+def _weights(prior: Prior) -> tuple[float, ...]:
+    return _WEIGHTS[prior.distribution](*prior.values)
+
+
+def _last_row(depletion: Prior | None) -> list[float]:
+    """The present depletion's row of `placing`. With no prior, it is flat in the log."""
+    if depletion is None:
+        return [0, 0, -700, 700, 0, -1, 0, 0, 0, 0, 0]
+    logs = np.log(depletion.draw(generator(0), 2000))
+    return [0, logs.mean() / logs.var(), *_ends(depletion), 1 / logs.var(), *_weights(depletion)]
 
 
 def _supply_bound(catch: Floats, guesses: Mapping[str, float]) -> tuple[float, float]:

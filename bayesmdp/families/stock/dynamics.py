@@ -18,8 +18,12 @@ def _power(shape: Any) -> Any:
 
 
 def growth_factor(log_depletion: Any, r: Any, shape: Any) -> Any:
-    """What a year's growth multiplies the biomass by. For shape 2 it is `1 + r (1 - B / K)`."""
-    return 1 - r * np.expm1(_power(shape) * log_depletion) / _power(shape)
+    """What a year's growth multiplies the biomass by. For shape 2 it is `1 + r (1 - B / K)` up to K.
+
+    Above K the same change divides instead. Otherwise a stock far above K would crash in one year.
+    """
+    change = -r * np.expm1(_power(shape) * log_depletion) / _power(shape)
+    return (2 + abs(change) + change) / (2 + abs(change) - change)
 
 
 def reference_points(r: Any, capacity: Any, shape: Any) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from scipy.special import ndtr
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.families.stock.dynamics import Stocks
 from bayesmdp.native.kernels import kernel
+from bayesmdp.problems import Ensemble, Problem
+from bayesmdp.core.errors import InputError
 
 # The catches on offer, in twentieths of MSY: closest together where a lasting catch will lie.
 _TWENTIETHS = np.array([0, 3, 6, 8, *range(10, 23), 24, 26, 29, 32, 36, 42, 50])
@@ -54,7 +56,7 @@ class Grid:
         return cls(biomass, np.unique(_rounded([*offered, *catches], digits=10)), readings, q)
 
     def names(self) -> dict[str, list[str]]:
-        """Each state, action and observation is named by its number, which is how a rule finds its way."""
+        """Each state, action and observation is named by its number."""
         axes = {"states": self.biomass, "actions": self.catches, "observations": self.readings}
         return {kind: [f"{value:.10g}" for value in values] for kind, values in axes.items()}
 
@@ -73,13 +75,25 @@ class Grid:
             (chances[: starts[-1]], columns[: starts[-1]], starts), (left.size, len(self.biomass))
         )
 
-    def sightings(self, stocks: Stocks) -> Floats:
-        """`[draw, s, o]`: the chance that the index points nearer to each reading than to any other."""
+    def sightings(self, stocks: Stocks, measured: Floats, variance: Floats | float = 0.0) -> Floats:
+        """`[draw, a, s, o]`: the chance that an index of `measured[draw, a, s]` is nearest to each reading.
+
+        `variance[draw]` adds to that of the index's log.
+        """
         edges = np.log((self.readings[1:] + self.readings[:-1]) / 2)
         with np.errstate(divide="ignore"):
-            centre = np.log(self.biomass * (stocks.q / self.q)[:, None])
-        below = ndtr((edges - centre[:, :, None]) / np.sqrt(stocks.observation_variance)[:, None, None])
-        return np.diff(below, prepend=0, append=1)
+            centre = np.log(measured * (stocks.q / self.q)[:, None, None])
+        spread = np.sqrt(stocks.observation_variance + variance)[:, None, None, None]
+        return np.diff(ndtr((edges - centre[..., None]) / spread), prepend=0, append=1)
+
+
+def axes_of(problem: Problem | Ensemble) -> tuple[Floats, Floats, Floats]:
+    """The biomasses and catches that a stock's problem measures, and the estimates that a rule can be shown."""
+    if not {"biomass", "catch_change"} <= problem.measures.keys():
+        raise InputError("A harvest rule needs a stock's problem, from Stock.problem or a stock fit's ensemble.")
+    biomass = problem.measures["biomass"].values.reshape(-1, problem.n_states, problem.n_actions)[0, :, 0]
+    catches = problem.measures["catch_change"].values.reshape(-1, problem.n_actions)[0]
+    return biomass, catches, biomass if problem.observations is None else np.array(problem.observations, float)
 
 
 def nearest(points: Floats, values: Floats | float) -> Ints:

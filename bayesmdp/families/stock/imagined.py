@@ -1,7 +1,7 @@
 """Stocks that never were: from known parameters, or from the priors."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,10 @@ from bayesmdp.core.errors import InputError, number, positive, whole_number
 from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.families.stock.dynamics import Stocks, summaries
 from bayesmdp.families.stock.series import FEWEST_INDEX_YEARS, MOST_YEARS, Series
-from bayesmdp.modelling.family import Parameters
+from bayesmdp.families.stock.parameters import BY_INDEX, SCALARS, index_priors
+from bayesmdp.modelling.fit import Parameters
+from bayesmdp.modelling.priors import Prior
 from bayesmdp.records.records import Records
-
-if TYPE_CHECKING:
-    from bayesmdp.families.stock.family import Stock
 
 _DEFAULTS = {
     "r": 0.3,
@@ -30,11 +29,11 @@ _FIRST_YEAR = 1991
 _MOST_ROUNDS = 200
 
 
-def known_stock(given: Mapping[str, Any]) -> Stocks:
+def known_stock(parameters: Mapping[str, Any]) -> Stocks:
     """One draw with these parameters, and usual values for the rest."""
-    if unknown := sorted(given.keys() - _DEFAULTS):
+    if unknown := sorted(parameters.keys() - _DEFAULTS):
         raise InputError(f"A stock has no parameter {unknown[0]!r}. It has {', '.join(_DEFAULTS)}.")
-    values = _DEFAULTS | dict(given)
+    values = _DEFAULTS | dict(parameters)
     for name, value in values.items():
         values[name] = (
             number(name, value, least=0, most=1) if name == "process_variance" else positive(name, value)
@@ -64,12 +63,12 @@ def simulated_records(stock: Stocks, years: int, catch: Any, seed: Seed) -> Reco
     return Records.from_table(pd.DataFrame(rows, columns=["year", "catch", "index", "biomass"]))
 
 
-def prior_draws(family: Stock, series: Series, draws: int, seed: Seed) -> Parameters:
+def prior_draws(priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series, draws: int, seed: Seed) -> Parameters:
     """Draws of the priors and the process error, less those whose stock could not have given the catches."""
     batches: list[dict[str, Floats]] = []
     rng, found = generator(seed), 0
     while found < draws and len(batches) < _MOST_ROUNDS:
-        batches.append(_survivors(family, series, max(2 * draws, 200), rng))
+        batches.append(_survivors(priors, fixed, series, max(2 * draws, 200), rng))
         found += len(batches[-1]["r"])
     if not found:
         raise InputError(
@@ -82,24 +81,34 @@ def prior_draws(family: Stock, series: Series, draws: int, seed: Seed) -> Parame
     }
 
 
-def _survivors(family: Stock, series: Series, count: int, rng: np.random.Generator) -> dict[str, Floats]:
-    by_index = (count, len(series.names)) if family.has_several_indices else count
-    drawn = {
-        name: prior.draw(rng, by_index if name in ("q", "observation_variance") else count)
-        for name, prior in family.priors.items()
-    }
-    values: dict[str, Any] = family.fixed | drawn
-    stocks = Stocks(biomass=values.pop("initial_depletion") * drawn["K"], **values)
+def _survivors(
+    priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series, count: int, rng: np.random.Generator
+) -> dict[str, Floats]:
+    drawn = {name: priors[name].draw(rng, count) if name in priors else np.full(count, fixed[name]) for name in SCALARS}
+    for name in BY_INDEX if series.names else ():
+        each = [prior.draw(rng, count) for prior in index_priors(priors, name, series.names).values()]
+        drawn[name] = np.column_stack(each) if len(each) > 1 else each[0]
+    r, capacity, variance, start, shape = (drawn[name] for name in SCALARS)
+    stocks = Stocks(r, capacity, shape, variance, np.ones(count), np.ones(count), start * capacity)
+    catches = series.catch * np.exp(np.sqrt(series.catch_variance) * rng.normal(size=(count, len(series.catch))))
     path = [stocks.disturbed(stocks.biomass, rng)]
-    for catch in series.catch:
+    for catch in catches.T:
         path.append(stocks.disturbed(stocks.fished(path[-1], catch)[1], rng))
     with np.errstate(divide="ignore", invalid="ignore"):
-        drawn |= summaries(stocks.r, stocks.K, stocks.shape, series.catch[-1], path[-2], path[-1])
-    return {name: value[path[-1] > 0] for name, value in (drawn | {"biomass": np.column_stack(path)}).items()}
+        drawn |= summaries(r, capacity, shape, catches[:, -1], path[-2], path[-1])
+    kept = path[-1] > 0
+    if prior := priors.get("depletion"):
+        kept &= (prior.lower < drawn["depletion"]) & (drawn["depletion"] < prior.upper)
+        weights = prior.log_density(drawn["depletion"][kept]) + np.log(drawn["depletion"][kept])
+        kept[kept] = np.log(rng.random(len(weights))) < weights - weights.max(initial=-np.inf)
+    return {name: value[kept] for name, value in (drawn | {"biomass": np.column_stack(path)}).items()}
 
 
-def indices(parameters: Parameters, series: Series, seed: Seed) -> dict[str, Floats]:
-    """New values of each index from the first draw, in the years that have one."""
-    errors = np.sqrt(parameters["observation_variance"][0]) * generator(seed).normal(size=series.index.shape)
-    values = parameters["biomass"][0, :-1, None] * parameters["q"][0] * np.exp(errors)
-    return dict(zip(series.names, np.where(series.seen, values, np.nan).T, strict=True))
+def indices(parameters: Parameters, series: Series, seed: Seed) -> pd.DataFrame:
+    """By year: new values of each index from the first draw, in the years that have one."""
+    if not series.names:
+        return pd.DataFrame()
+    spread = np.sqrt(parameters["observation_variance"][0] + series.variance)
+    values = series.at_surveys(parameters["biomass"][0]) * parameters["q"][0]
+    values *= np.exp(spread * generator(seed).normal(size=values.shape))
+    return pd.DataFrame(np.where(series.seen, values, np.nan), series.all_years, series.names)

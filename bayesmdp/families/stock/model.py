@@ -1,85 +1,90 @@
-"""The state-space surplus-production model, in PyMC."""
+"""The state-space surplus-production model, as plain PyMC."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_type
-from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
-from bayesmdp.families.stock.coordinates import BY_INDEX, SCALARS
-from bayesmdp.families.stock.density import log_posterior
-from bayesmdp.families.stock.dynamics import summaries
-from bayesmdp.native.model_cache import source_digest
-
-if TYPE_CHECKING:
-    from bayesmdp.families.stock.family import Stock
-
-_DATA = ("placing", "drawdown", "fixed", "catch", "log_index", "places")
+from bayesmdp.families.stock.dynamics import growth_factor, summaries
+from bayesmdp.families.stock.parameters import BY_INDEX, SCALARS, index_priors
+from bayesmdp.families.stock.series import Series
+from bayesmdp.modelling.priors import Prior
 
 
-def build_stock(family: Stock, data: Mapping[str, Any]) -> None:
-    """Add the stock's variables to the current model. The sampler moves `free` and `noise`."""
-    moved = pm.Flat("free", dims="parameter"), pm.Flat("noise", dims="year")
-    density, _, _, logs, depletion = _LogPosterior()(*moved, *(data[name] for name in _DATA))
-    pm.Potential("density", density)
-
-    values = pt.exp(logs)
-    named = {name: values[slot] for slot, name in enumerate(SCALARS)}
-    by_index = (
-        values[len(SCALARS) :].reshape((2, -1)) if family.has_several_indices else values[len(SCALARS) :]
-    )
-    named |= {name: by_index[row] for row, name in enumerate(BY_INDEX)}
-    for name in family.priors:
-        pm.Deterministic(name, named[name], dims="index" if named[name].ndim else None)
-    biomass = pm.Deterministic("biomass", named["K"] * depletion, dims="year")
-    last_year = data["catch"][-1], biomass[-2], biomass[-1]
-    for name, value in summaries(named["r"], named["K"], named["shape"], *last_year).items():
-        pm.Deterministic(name, value)
-
-
-class _LogPosterior(Op):
-    """Takes and gives what `log_posterior` does. Only the density has a gradient."""
-
-    __props__ = ()
-
-    def make_node(self, *inputs: Any) -> Apply:
-        return Apply(
-            self, [pt.as_tensor(x) for x in inputs], [pt.dscalar(), *(pt.dvector() for _ in range(4))]
+def plain_model(priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series) -> pm.Model:
+    """The observed variable is `log_index`, with one value for each that was recorded."""
+    (year, index), uncertain = np.nonzero(series.seen), series.uncertain
+    coords = {
+        "year": series.all_years,
+        "index": series.names,
+        "uncertain_year": series.years[uncertain],
+        "value": range(len(year)),
+    }
+    with pm.Model(coords={name: labels for name, labels in coords.items() if len(labels)}) as model:
+        r, capacity, variance, start, shape = (
+            model.register_rv(priors[name].dist(), name) if name in priors else pt.constant(fixed[name], dtype=float)
+            for name in SCALARS
         )
-
-    def perform(self, node: Apply, inputs: Sequence[Any], outputs: list[list[Any]]) -> None:
-        free, noise, placing, drawdown, *data = inputs
-        for output, result in zip(
-            outputs, log_posterior(free, noise, placing, float(drawdown), *data), strict=True
-        ):
-            output[0] = np.asarray(result)
-
-    def infer_shape(self, *arguments: Any) -> list[Any]:
-        free, noise, _, _, fixed = arguments[-1][:5]
-        return [(), free, noise, fixed, noise]
-
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[True, False, False, True, True]] * 2 + [[False] * 5] * len(_DATA)
-
-    def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
-        if any(cotangent.type != disconnected_type for cotangent in cotangents[1:]):
-            raise NotImplementedError(
-                "A stock's parameters and biomass have no gradient. Its log density has."
+        catch = pt.as_tensor(series.catch)
+        if len(uncertain):
+            spread = np.sqrt(series.catch_variance[uncertain])
+            true_catch = pm.LogNormal("true_catch", np.log(series.catch[uncertain]), spread, dims="uncertain_year")
+            catch = catch[uncertain].set(true_catch)
+        # A stock this large can supply its catches from wherever a sampler starts.
+        ample = np.full(len(series.all_years), 20 * series.catch.max())
+        biomass = pm.CustomDist(
+            "biomass",
+            *(r, capacity, variance, start, shape, catch),
+            logp=_log_path,
+            random=_drawn_path,
+            support_point=lambda *_: pt.as_tensor(ample),
+            signature="(),(),(),(),(),(c)->(y)",
+            default_transform=pm.distributions.transforms.log,
+            dims="year",
+        )
+        for name, value in summaries(r, capacity, shape, catch[-1], biomass[-2], biomass[-1]).items():
+            pm.Deterministic(name, value)
+        if "depletion" in priors:
+            pm.Potential("depletion_prior", pm.logp(priors["depletion"].dist(), model["depletion"]) + pt.log(model["depletion"]))
+        if series.names:
+            q, noise = (_by_index(model, priors, name, series)[index] for name in BY_INDEX)
+            logs, late = pt.log(biomass), series.time[series.seen]
+            pm.Normal(
+                "log_index",
+                pt.log(q) + (1 - late) * logs[year] + late * logs[year + (late > 0)],
+                pt.sqrt(noise + series.variance[series.seen]),
+                observed=np.log(series.index[series.seen]),
+                dims="value",
             )
-        return [cotangents[0] * outputs[1], cotangents[0] * outputs[2], *(disconnected_type() for _ in _DATA)]
+    return model
 
 
-@register_funcify_default_op_cache_key(_LogPosterior)
-def _compile(op: _LogPosterior, **_: Any) -> tuple[Callable[..., Any], int]:
-    @numba_njit
-    def call(
-        free: Any, noise: Any, placing: Any, drawdown: Any, fixed: Any, catch: Any, index: Any, places: Any
-    ) -> Any:
-        found = log_posterior(free, noise, placing, drawdown.item(), fixed, catch, index, places)
-        return np.array(found[0]), found[1], found[2], found[3], found[4]
+def _by_index(model: pm.Model, priors: Mapping[str, Prior], name: str, series: Series) -> Any:
+    own = index_priors(priors, name, series.names)
+    if len(own) == 1:
+        return model.register_rv(priors[name].dist(), name)[None]
+    if own.keys().isdisjoint(priors):
+        return model.register_rv(priors[name].dist(shape=len(own)), name, dims=("index",))
+    each = [model.register_rv(prior.dist(), label) for label, prior in own.items()]
+    return pm.Deterministic(name, pt.stack(each), dims="index")
 
-    return call, int(source_digest("core", "families/stock"), 16)
+
+def _log_path(biomass: Any, r: Any, capacity: Any, variance: Any, start: Any, shape: Any, catch: Any) -> Any:
+    left = biomass[:-1] * growth_factor(pt.log(biomass[:-1] / capacity), r, shape) - catch
+    expected = pt.log(pt.concatenate([(start * capacity)[None], pt.abs(left)]))
+    density = pm.logp(pm.LogNormal.dist(expected, pt.sqrt(variance)), biomass).sum()
+    return pt.switch((left > 0).all(), density, -np.inf)
+
+
+def _drawn_path(
+    r: Any, capacity: Any, variance: Any, start: Any, shape: Any, catch: Any, rng: Any = None, size: Any = None
+) -> Any:
+    """A stock that its catches empty is left with next to nothing."""
+    path, left = [], start * capacity
+    for taken in [*np.moveaxis(catch, -1, 0), 0]:
+        path.append(left * np.exp(rng.normal(0, np.sqrt(variance), size or None)))
+        grown = path[-1] * growth_factor(np.log(path[-1] / capacity), r, shape)
+        left = np.maximum(grown - taken, 1e-9 * capacity)
+    return np.stack(path, axis=-1)

@@ -7,36 +7,65 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesmdp.core.arrays import Floats
+from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.calls import parsed_call
 from bayesmdp.core.display import Block, show
 from bayesmdp.core.errors import InputError, number
-from bayesmdp.families.stock.grid import nearest
+from bayesmdp.families.stock.grid import axes_of, nearest
 from bayesmdp.policies.controller import Controller
+from bayesmdp.policies.actor import Actor, Moment, Start
+from bayesmdp.policies.mixture import Mixture
 from bayesmdp.policies.policy import Policy
 from bayesmdp.policies.table import TablePolicy
 from bayesmdp.problems import Ensemble, Problem
 
 
+@dataclass(frozen=True)
+class Terms:
+    """How a rule is applied from year to year. The defaults leave it as it is written.
+
+    Attributes:
+        smoothing: The share of the way that the estimate moves to each new reading.
+        fixed_years: The years for which each catch stands.
+        last_catch: The catch before the first.
+        most_rise: As a share of the last catch, or None.
+        most_cut: Likewise.
+        small_catch: After a catch below this, those two lapse.
+        limit: They also lapse below this biomass, for a rule with no trigger of its own.
+        most_rate: The cap on the catch, as a share of the estimate, or None.
+    """
+
+    smoothing: float = 1.0
+    fixed_years: int = 1
+    last_catch: float = 0.0
+    most_rise: float | None = None
+    most_cut: float | None = None
+    small_catch: float = 0.0
+    limit: float = 0.0
+    most_rate: float | None = None
+
+
 @dataclass(frozen=True, eq=False)
-class Outlook:
-    """All that a rule knows of a stock. It comes from the mean over draws, and never from one draw.
+class Assessment:
+    """All that a rule knows of a stock. It comes from all the draws together, and never from one.
 
     Attributes:
         biomass: `[s]`, the grid.
         grown: `[s]`, what that biomass grows to in a year.
-        present: The median biomass now, which stands in for the first year's index.
+        present: The median biomass now, which is the first estimate.
         most_catch: The largest catch on offer.
+        terms: How the rule is applied.
     """
 
     biomass: Floats
     grown: Floats
     present: float
     most_catch: float
+    terms: Terms = Terms()
 
     @classmethod
-    def of(cls, problem: Problem | Ensemble) -> Outlook:
-        biomass, catches = amounts(problem.states), amounts(problem.actions)
+    def of(cls, problem: Problem | Ensemble) -> Assessment:
+        biomass, catches, _ = axes_of(problem)
         grown = (problem.sparse_transition[:: len(catches)] @ biomass).reshape(-1, len(biomass)).mean(axis=0)
         initial = problem.initial.reshape(-1, len(biomass)).mean(axis=0)
         possible = initial > 0
@@ -44,14 +73,21 @@ class Outlook:
         return cls(biomass, grown, float(present), float(catches[-1]))
 
 
+# Saved policies of format 1 may name the class so.
+Outlook = Assessment
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class HarvestRule(Policy):
     """A rule on the estimated biomass: the latest index over the posterior median of q.
 
     For a rule of your own, subclass this as a frozen dataclass, and give it `wanted` and `in_words`.
+
+    Attributes:
+        outlook: What it knows of the stock, and its terms. By default it takes them from where it is used.
     """
 
-    outlook: Outlook = field(default=None, kw_only=True)  # type: ignore[assignment]
+    outlook: Assessment = field(default=None, kw_only=True)  # type: ignore[assignment]
 
     @abstractmethod
     def wanted(self, estimate: Floats) -> Floats:
@@ -61,27 +97,56 @@ class HarvestRule(Policy):
     def in_words(self) -> str:
         """The rule as an instruction, in lower case with no full stop."""
 
-    def catch(self, estimate: Floats) -> Floats:
-        """What is wanted, within the catches on offer."""
-        return np.clip(self.wanted(estimate), 0, self.outlook.most_catch)
+    @property
+    def trigger(self) -> float:
+        """The estimate below which the catch may change by any amount."""
+        return self.outlook.terms.limit
+
+    def catch(self, estimate: Floats, last: Floats | float = 0.0) -> Floats:
+        """What is wanted, within the rule's terms after the catch `last`."""
+        terms, catch = self.outlook.terms, self.wanted(estimate)
+        if terms.most_rise is not None:
+            steady = np.clip(catch, last * (1 - (1 if terms.most_cut is None else terms.most_cut)), last * (1 + terms.most_rise))
+            catch = np.where((estimate >= self.trigger) & (last >= terms.small_catch), steady, catch)
+        if terms.most_rate is not None:
+            catch = np.minimum(catch, terms.most_rate * estimate)
+        return np.clip(catch, 0, self.outlook.most_catch)
 
     def informed(self, problem: Problem | Ensemble) -> Self:
         """This rule with its outlook, which is that of `problem` unless it has one."""
-        return self if self.outlook is not None else replace(self, outlook=Outlook.of(problem))
+        return self if self.outlook is not None else replace(self, outlook=Assessment.of(problem))
 
     def bind(self, problem: Problem) -> Policy:
-        rule, catches = self.informed(problem), amounts(problem.actions)
+        rule, (_, catches, readings) = self.informed(problem), axes_of(problem)
+        if rule.outlook.terms != Terms():
+            return _RuleWithMemory(catches, readings, rule=rule)
         if problem.observations is None:
-            table = nearest(catches, rule.catch(amounts(problem.states)))
-            return _RuleTable(table, problem.states, problem.actions, rule=rule)
+            return _RuleTable(nearest(catches, rule.catch(readings)), problem.states, problem.actions, rule=rule)
         # The last estimate is the first year's. A node is the catch that the latest estimate calls for.
-        estimates = np.append(amounts(problem.observations), rule.outlook.present)
+        estimates = np.append(readings, rule.outlook.present)
         action, node = np.unique(nearest(catches, rule.catch(estimates)), return_inverse=True)
         return _RuleController(action, np.tile(node[:-1], (len(action), 1)), int(node[-1]), rule=rule)
 
     def _blocks(self) -> Sequence[Block]:
         words = self.in_words()
         return [f"{words[0].upper()}{words[1:]}."]
+
+
+class Manager:
+    """A rule in use, in many futures side by side. It remembers its estimate and its last catch."""
+
+    def __init__(self, rule: HarvestRule, count: int = 1) -> None:
+        self.rule, self.terms, self.year = rule, rule.outlook.terms, 0
+        self.estimate, self.last = np.full(count, rule.outlook.present), np.full(count, self.terms.last_catch)
+
+    def read(self, reading: Floats) -> None:
+        self.estimate = self.estimate + self.terms.smoothing * (reading - self.estimate)
+
+    def set_catch(self) -> Floats:
+        if not self.year % self.terms.fixed_years:
+            self.last = self.rule.catch(self.estimate, self.last)
+        self.year += 1
+        return self.last
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,8 +173,44 @@ class _RuleTable(BoundRule, TablePolicy):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class _RuleMixture(BoundRule, Mixture):
+    pass
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _RuleWithMemory(BoundRule):
+    catches: Floats
+    readings: Floats
+
+    def actor(self, start: Start) -> Actor:
+        manager = Manager(self.rule, len(start.draws))
+        if start.first_states is not None:
+            manager.read(self.readings[start.first_states])
+        return _ManagerOnGrid(manager, self.catches, self.readings)
+
+
+@dataclass
+class _ManagerOnGrid(Actor):
+    manager: Manager
+    catches: Floats
+    readings: Floats
+
+    def act(self, now: Moment) -> Ints:
+        """One of the two nearest catches, so that the mean is the one that was set."""
+        place = np.interp(self.manager.set_catch(), self.catches, np.arange(len(self.catches)))
+        return (place + now.luck).astype(int).clip(max=len(self.catches) - 1)
+
+    def observe(self, action: Ints, observation: Ints, reward: Floats) -> None:
+        self.manager.read(self.readings[observation])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class ConstantCatch(HarvestRule):
-    """Catch the same `amount` every year, whatever the index says."""
+    """Catch the same `amount` every year, whatever the index says.
+
+    Args:
+        amount: The yearly catch, in the records' unit.
+    """
 
     amount: float
 
@@ -119,15 +220,22 @@ class ConstantCatch(HarvestRule):
     def wanted(self, estimate: Floats) -> Floats:
         return np.full(np.shape(estimate), float(self.amount))
 
+    def catch(self, estimate: Floats, last: Floats | float = 0.0) -> Floats:
+        return self.wanted(estimate)
+
     def bind(self, problem: Problem) -> Policy:
-        # Other rules make up for a rounded catch in the next year. This one would carry the error for ever.
-        catches = amounts(problem.actions)
-        if abs((offered := catches[nearest(catches, self.amount)]) - self.amount) > 1e-3 * self.amount:
+        """Off the grid, it is the mixture of the two nearest catches whose mean is `amount`."""
+        catches = axes_of(problem)[1]
+        if self.amount > catches[-1] * (1 + 1e-9):
             raise InputError(
-                f"A catch of {self.amount:g} is not on the grid, whose nearest is {offered:g}. "
+                f"A catch of {self.amount:g} is above this grid's largest, {catches[-1]:g}. "
                 f"Add it with the setting catches = [{self.amount:g}]."
             )
-        return super().bind(problem)
+        place = float(np.interp(self.amount, catches, np.arange(len(catches))))
+        if abs(place - round(place)) < 1e-6:
+            return super().bind(problem)
+        parts = tuple(ConstantCatch(float(catch)).bind(problem) for catch in catches[int(place) :][:2])
+        return _RuleMixture(parts, np.array([1 - place % 1, place % 1]), rule=self.informed(problem))
 
     def in_words(self) -> str:
         return f"catch {show(float(self.amount))} every year"
@@ -135,7 +243,11 @@ class ConstantCatch(HarvestRule):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HarvestRate(HarvestRule):
-    """Catch the share `rate` of the estimated biomass."""
+    """Catch the share `rate` of the estimated biomass.
+
+    Args:
+        rate: A share a year, from 0 to 2.
+    """
 
     rate: float
 
@@ -151,12 +263,20 @@ class HarvestRate(HarvestRule):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Escapement(HarvestRule):
-    """Catch all that the estimated biomass will grow to, but for `level`."""
+    """Catch all that the estimated biomass will grow to, but for `level`.
+
+    Args:
+        level: The biomass to leave, in the catches' unit.
+    """
 
     level: float
 
     def __post_init__(self) -> None:
         number("The escapement", self.level, least=0)
+
+    @property
+    def trigger(self) -> float:
+        return self.level
 
     def wanted(self, estimate: Floats) -> Floats:
         return np.interp(estimate, self.outlook.biomass, self.outlook.grown) - self.level
@@ -167,7 +287,13 @@ class Escapement(HarvestRule):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HockeyStick(HarvestRule):
-    """Catch the share `rate` above the estimated biomass `upper`, falling evenly to no share at `lower`."""
+    """Catch the share `rate` above the estimated biomass `upper`, falling evenly to no share at `lower`.
+
+    Args:
+        rate: A share a year, from 0 to 2.
+        lower: The biomass at which the fishery closes, in the catches' unit.
+        upper: The trigger, in the same unit.
+    """
 
     rate: float
     lower: float
@@ -180,6 +306,10 @@ class HockeyStick(HarvestRule):
                 f"A hockey stick's lower biomass, {self.lower:g}, must be below its upper, {self.upper:g}."
             )
 
+    @property
+    def trigger(self) -> float:
+        return self.upper
+
     def wanted(self, estimate: Floats) -> Floats:
         return self.rate * estimate * np.clip((estimate - self.lower) / (self.upper - self.lower), 0, 1)
 
@@ -190,17 +320,9 @@ class HockeyStick(HarvestRule):
         )
 
 
-def amounts(names: Sequence[object]) -> Floats:
-    """The biomasses, catches or readings that a stock's states, actions or observations are named by."""
-    try:
-        values = np.array(names, float)
-    except ValueError:
-        values = np.empty(0)
-    if isinstance(names, range) or not len(values) or values[0] != 0 or (np.diff(values) <= 0).any():
-        raise InputError(
-            "A harvest rule needs a stock's problem, from Stock.problem or a stock fit's ensemble."
-        )
-    return values
+def written_rule(policy: Policy) -> HarvestRule | None:
+    """The rule that `policy` is, on a grid or not."""
+    return rule if isinstance(rule := getattr(policy, "rule", policy), HarvestRule) else None
 
 
 def parsed_rule(text: str) -> HarvestRule:

@@ -14,7 +14,13 @@ from bayesmdp.core.seeds import generator
 from bayesmdp.families.stock.decision import StockDecision
 from bayesmdp.families.stock.estimation import series_of
 from bayesmdp.families.stock.grid import nearest
-from bayesmdp.families.stock.management import as_written, assessment_of, common_grid, first_year, fitted_stocks
+from bayesmdp.families.stock.management import (
+    as_written,
+    assessment_of,
+    common_grid,
+    first_year,
+    fitted_stocks,
+)
 from bayesmdp.families.stock.rules import HarvestRule, Manager, written_rule
 from bayesmdp.families.stock.series import listed, with_zeros_replaced, yearly_table
 from bayesmdp.modelling.advisor import Advice, Advisor
@@ -33,7 +39,9 @@ class StockAdvisor(Advisor):
 
     def __init__(self, fit: Fit, policy: Policy, decision: StockDecision) -> None:
         if decision.known_biomass:
-            raise InputError("Advice follows the index, since no manager sees the biomass. Leave known_biomass off.")
+            raise InputError(
+                "Advice follows the index, since no manager sees the biomass. Leave known_biomass off."
+            )
         self._fit, self._decision, self._series = fit, decision, series_of(fit)
         self._grid, self._start = common_grid(fit, decision), int(self._series.all_years[-1])
         self._repeated = np.arange(max(_PARTICLES, fit.n_draws)) % fit.n_draws
@@ -41,7 +49,9 @@ class StockAdvisor(Advisor):
         if rule := written_rule(policy):
             self._policy: Policy = as_written(rule, assessment_of(fit, decision))
         else:
-            self._problem = getattr(policy, "model", None) or fit.task.ensemble(fit, fit.parameters(64), decision).mean()
+            self._problem = (
+                getattr(policy, "model", None) or fit.task.ensemble(fit, fit.parameters(64), decision).mean()
+            )
             self._policy = policy.bind(self._problem)
         self._rows: Rows = {}
         self._take({} if decision.interim_catch is None else {self._start: {"catch": decision.interim_catch}})
@@ -53,8 +63,12 @@ class StockAdvisor(Advisor):
     def update(self, **row: Any) -> Advice:
         """Take a year's `index`, its `catch`, or both. By default `year` is the first that has no catch yet."""
         names = self._series.names
-        if unknown := sorted(row.keys() - {"year", "catch", *(n + end for n in names for end in ("", "_cv", "_time"))}):
-            raise InputError(f"A stock's row has no {unknown[0]!r}. It has {', '.join(('year', 'catch', *names))}.")
+        if unknown := sorted(
+            row.keys() - {"year", "catch", *(n + end for n in names for end in ("", "_cv", "_time"))}
+        ):
+            raise InputError(
+                f"A stock's row has no {unknown[0]!r}. It has {', '.join(('year', 'catch', *names))}."
+            )
         year = whole_number("year", row.pop("year", self._open_year(self._rows)), least=self._start)
         if row.get("catch") is not None:
             number(f"The catch of {year}", row["catch"], least=0)
@@ -63,7 +77,9 @@ class StockAdvisor(Advisor):
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Advice:
         """Take the rows of a file or DataFrame. Years that the fit already holds are passed over."""
         records = self._fit.read(source, columns, **reading)
-        table = yearly_table(records.table, [n for n in self._series.names if n in records.table], records.source)
+        table = yearly_table(
+            records.table, [n for n in self._series.names if n in records.table], records.source
+        )
         new = table.loc[self._start :].iterrows()
         return self._take({year: self._rows.get(year, {}) | row.dropna().to_dict() for year, row in new})
 
@@ -84,7 +100,9 @@ class StockAdvisor(Advisor):
         if len(blank := table.index[:-1][table["catch"].iloc[:-1].isna()]):
             raise InputError(f"The update has no catch for {listed(blank)}. Only its last year may lack one.")
         # The fit already holds any survey that came after its last catch.
-        table.loc[self._start, [name for name, seen in zip(names, self._series.seen[-1], strict=True) if seen]] = np.nan
+        table.loc[
+            self._start, [name for name, seen in zip(names, self._series.seen[-1], strict=True) if seen]
+        ] = np.nan
         return table
 
     def _advised(self, rows: Rows) -> Advice:
@@ -106,7 +124,11 @@ class StockAdvisor(Advisor):
             catch = self._by_plan(catches, readings)
         depleted = weights[biomass < low * stocks.K].sum()
         healthy = weights[biomass >= np.maximum(stocks.points["b_msy"], low * stocks.K)].sum()
-        chances = {f"below {low:.0%} of K": depleted, "between": max(1 - depleted - healthy, 0), "above Bmsy": healthy}
+        chances = {
+            f"below {low:.0%} of K": depleted,
+            "between": max(1 - depleted - healthy, 0),
+            "above Bmsy": healthy,
+        }
         sentence = "Catch {} in {}. The stock starts that year at {:.2f} of K (90% interval {:.2f} to {:.2f}).".format(
             show(catch), year, *quantiles(biomass / stocks.K)
         )
@@ -114,7 +136,9 @@ class StockAdvisor(Advisor):
             sentence += f" That is a forecast: {year} has no value of {followed} yet."
         return Advice(f"{catch:.10g}", {name: float(chance) for name, chance in chances.items()}, sentence)
 
-    def _particles(self, catches: Floats, index: Floats, known: Floats, times: Floats) -> tuple[Floats, Floats]:
+    def _particles(
+        self, catches: Floats, index: Floats, known: Floats, times: Floats
+    ) -> tuple[Floats, Floats]:
         """The posterior draws carried through the new years: their biomass now, and their weights."""
         stocks, drawn, rng = self._stocks, self._fit.parameters(), generator(self._fit.seed)
         path = [stocks.biomass]
@@ -129,7 +153,9 @@ class StockAdvisor(Advisor):
                 )
                 late, variance = times[year, column], variance + known[year, column]
                 measured = path[year] ** (1 - late) * path[min(year + 1, len(catches))] ** late
-                log_weights -= (np.log(index[year, column] / (q * measured)) ** 2 / variance + np.log(variance)) / 2
+                log_weights -= (
+                    np.log(index[year, column] / (q * measured)) ** 2 / variance + np.log(variance)
+                ) / 2
             weights = np.exp(log_weights - log_weights.max())
         by_draw = np.bincount(self._repeated, weights)
         if not by_draw.sum() ** 2 > _FEWEST_EFFECTIVE * (by_draw**2).sum():
@@ -158,7 +184,9 @@ class StockAdvisor(Advisor):
     def _by_plan(self, catches: Floats, readings: Floats) -> float:
         """A plan takes each reading in the step for which it was made, and a current one besides."""
         skipped, policy, grid = first_year(self._fit, self._decision) - self._start, self._policy, self._grid
-        seen = [None if np.isnan(value) else int(nearest(grid.readings, value)) for value in readings[skipped:]]
+        seen = [
+            None if np.isnan(value) else int(nearest(grid.readings, value)) for value in readings[skipped:]
+        ]
         sightings = self._problem.observation
         is_late = not np.allclose(sightings[0], sightings[-1])
         agent = Agent(policy, self._problem)

@@ -37,7 +37,9 @@ def growth_at(x: float, depletion: float, rates: Rates) -> tuple:
 
 
 @inner_kernel
-def growth_pullback(x: float, growth: tuple, by_log: float, by_slope: float, rates: Rates, by: Floats) -> float:
+def growth_pullback(
+    x: float, growth: tuple, by_log: float, by_slope: float, rates: Rates, by: Floats
+) -> float:
     """The gradient by `x`, from those by the log factor and its slope. Adds those by `r` and `power` to `by`."""
     _, slope, surplus, by_power, per_change = growth
     by_log_slope = by_slope * slope
@@ -54,7 +56,15 @@ def _ahead(tape: Floats, t: int, mean: float, rates: Rates) -> tuple:
     grown, doubt = tape[_SIZE, t] * growth[0], 1 / (1 + tape[WEIGHT, t] + tape[CROSS, t])
     root = math.sqrt((grown - take) ** 2 + _SURVIVAL * doubt * take * take)
     left = (grown - take + root) / 2
-    return growth, grown, doubt, root, left, 1 + take / left, 2 * (grown - left - take) / (grown + left + take)
+    return (
+        growth,
+        grown,
+        doubt,
+        root,
+        left,
+        1 + take / left,
+        2 * (grown - left - take) / (grown + left + take),
+    )
 
 
 @inner_kernel
@@ -66,7 +76,13 @@ def _behind(tape: Floats, t: int, rates: Rates) -> tuple:
     slope, miss = 1 + growth[1], 2 * (factor - growth[0]) / (factor + growth[0])
     precision = (grown / left) ** 2 / rates[3]
     known = tape[LEVEL, t] - tape[CROSS, t] * tape[PATH, t + 1] - tape[WEIGHT, t] * guess
-    return known + slope * miss * precision, 1 / (tape[WEIGHT, t] + slope * slope * precision), growth, miss, precision
+    return (
+        known + slope * miss * precision,
+        1 / (tape[WEIGHT, t] + slope * slope * precision),
+        growth,
+        miss,
+        precision,
+    )
 
 
 @inner_kernel
@@ -148,7 +164,10 @@ def undo_filter(rates: Rates, tape: Floats, by_rates: Floats) -> None:
         by_slope -= by_forecast * mean
         by_rates[3] += by_inverse * weight - by_carried * cross
 
-        by_lever, by_ratio = by_slope * (1 + growth[1]) + by_forecast * miss, by_forecast * lever * (1 - miss**2 / 4)
+        by_lever, by_ratio = (
+            by_slope * (1 + growth[1]) + by_forecast * miss,
+            by_forecast * lever * (1 - miss**2 / 4),
+        )
         by_left = (by_forecast - by_lever * take / left - by_ratio / lever) / left
         by_surplus, by_log_doubt = by_left * left / root, by_left * _SURVIVAL * doubt * take / (4 * root)
         tape[BY_TAKE, t] += (by_lever - by_ratio / lever) / left - by_surplus + 2 * by_log_doubt
@@ -160,6 +179,8 @@ def undo_filter(rates: Rates, tape: Floats, by_rates: Floats) -> None:
         by_both = -by_log_doubt * take * doubt - by_mean * mean * variance
         tape[BY_LEVEL, t] += by_level * carried + by_mean * variance
         tape[BY_WEIGHT, t] += by_weight + by_level * forecast + by_inverse * process + by_both
-        tape[BY_CROSS, t] += by_weight * (slope + carried) + by_level * forecast * slope - by_carried * process + by_both
+        tape[BY_CROSS, t] += (
+            by_weight * (slope + carried) + by_level * forecast * slope - by_carried * process + by_both
+        )
     by_rates[2] += tape[BY_LEVEL, 0] / process
     by_rates[3] -= (tape[BY_LEVEL, 0] * rates[2] + tape[BY_WEIGHT, 0]) / process**2

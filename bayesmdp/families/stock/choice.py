@@ -70,7 +70,10 @@ def precautionary_choice(
     fit: Fit, decision: StockDecision, own: Mapping[str, Policy], seed: int
 ) -> StockRecommendation:
     standards = Standards(world := world_of(fit, decision, seed), assessment_of(fit, decision))
-    ensemble, rules = fit.task.ensemble(fit, fit.parameters(_PLANNING_DRAWS), decision), usual_rules(fit, standards)
+    ensemble, rules = (
+        fit.task.ensemble(fit, fit.parameters(_PLANNING_DRAWS), decision),
+        usual_rules(fit, standards),
+    )
     solved, gap = plans(ensemble, None, seed)
     if taken := sorted(own.keys() & {*rules, *solved, CLOSURE}):
         raise InputError(f"The comparison already has a policy called {taken[0]!r}. Give yours another name.")

@@ -59,7 +59,9 @@ class StockDecision(Decision):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.discount == 1:
-            raise InputError("A harvest is planned with no end, so its discount must be below 1, such as 0.95.")
+            raise InputError(
+                "A harvest is planned with no end, so its discount must be below 1, such as 0.95."
+            )
         whole_number("horizon", self.horizon, most=_MOST_YEARS)
         whole_number("refine", self.refine, most=16)
         whole_number("lag", self.lag, least=0, most=10)
@@ -75,7 +77,9 @@ class StockDecision(Decision):
         if not isinstance(self.known_biomass, bool):
             raise InputError(f"known_biomass must be true or false, not {self.known_biomass!r}.")
         if not isinstance(self.catches, list | tuple | np.ndarray) or len(self.catches) > _MOST_ADDED_CATCHES:
-            raise InputError(f"catches must be a list of up to {_MOST_ADDED_CATCHES} numbers, such as [18, 19.5].")
+            raise InputError(
+                f"catches must be a list of up to {_MOST_ADDED_CATCHES} numbers, such as [18, 19.5]."
+            )
         most = np.inf if self.most_catch is None else self.most_catch
         catches = tuple(number("Each of catches", catch, least=0, most=most) for catch in self.catches)
         object.__setattr__(self, "catches", catches)
@@ -89,7 +93,9 @@ class StockDecision(Decision):
 
     def assumptions(self, records: Any) -> list[str]:
         age = f"{counted(self.lag, 'year')} late" if self.lag else "read at the start of the year"
-        seen = f"the column {self.index}, {age}" if self.index else "the assessment alone, as there is no index"
+        seen = (
+            f"the column {self.index}, {age}" if self.index else "the assessment alone, as there is no index"
+        )
         overrun = f" Real catches exceed it by {self.overrun:.0%}." if self.overrun else ""
         return [
             f"Each catch is set from {'the true biomass' if self.known_biomass else seen}.{overrun} "

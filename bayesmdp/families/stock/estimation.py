@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # Adapting to correlations takes time that grows with the cube of the years.
 _MOST_CORRELATED_YEARS = 120
+# With fewer, one of a stock's many variables often misses the limit on R-hat by chance, and all is done again.
+_SCENARIO_DRAWS = 800
 _SHAPES = {"schaefer": 2.0, "fox": 1.0, "pella-tomlinson": None}
 
 
@@ -52,7 +54,9 @@ class StockModel(Family):
         super().__post_init__()
         if self.production is not None:
             if (production := str(self.production).lower()) not in _SHAPES:
-                raise InputError(f"There is no production curve {self.production!r}. Choose from {', '.join(_SHAPES)}.")
+                raise InputError(
+                    f"There is no production curve {self.production!r}. Choose from {', '.join(_SHAPES)}."
+                )
             object.__setattr__(self, "production", production)
         if self.shape is not None and self.production != "pella-tomlinson":
             raise InputError(
@@ -63,8 +67,12 @@ class StockModel(Family):
                 number(name, positive(name, value), least=0, most=MOST[name])
         if self.indices is not None:
             if not isinstance(self.indices, list | tuple):
-                raise InputError(f'indices must list columns, as in ["index", "survey"], not {self.indices!r}.')
-            object.__setattr__(self, "indices", tuple(dict.fromkeys(header_key(str(n)) for n in self.indices)))
+                raise InputError(
+                    f'indices must list columns, as in ["index", "survey"], not {self.indices!r}.'
+                )
+            object.__setattr__(
+                self, "indices", tuple(dict.fromkeys(header_key(str(n)) for n in self.indices))
+            )
         if self.scenarios is not None:
             object.__setattr__(self, "scenarios", checked_scenarios(self.scenarios))
             self.members()
@@ -86,7 +94,11 @@ class StockModel(Family):
         for name, scenario in (self.scenarios or {}).items():
             options = {key: value for key, value in scenario.items() if key not in ("weight", "priors")}
             unfixed = dict.fromkeys({"shape", "initial_depletion"} & scenario["priors"].keys())
-            one = replace(self, scenarios=None, **({"shape": None} if "production" in options else {}) | unfixed | options)
+            one = replace(
+                self,
+                scenarios=None,
+                **({"shape": None} if "production" in options else {}) | unfixed | options,
+            )
             shared = {key: prior for key, prior in self.priors.items() if key not in one.fixed}
             members[name] = replace(one, priors=shared | scenario["priors"])
         return members or {"": self}
@@ -102,7 +114,9 @@ class StockModel(Family):
         if "shape" in parameters:
             return parameters["shape"]
         each = np.array([one.fixed["shape"] for one in self.members().values()])
-        return each[parameters.get("scenario", np.zeros(len(parameters["r"]))).astype(int)]
+        return each[
+            parameters["scenario"].astype(int) if self.scenarios else np.zeros(len(parameters["r"]), int)
+        ]
 
     def choose_options(self, records: Records) -> Self:
         names = self.series(records).names
@@ -132,7 +146,9 @@ class StockModel(Family):
         return {
             name: prior
             for name, prior in priors.items()
-            if any(name not in one.fixed and name not in stated for one, stated in zip(members, own, strict=True))
+            if any(
+                name not in one.fixed and name not in stated for one, stated in zip(members, own, strict=True)
+            )
         }
 
     def support(self, parameter: str) -> tuple[float, float]:
@@ -178,23 +194,29 @@ class StockModel(Family):
 
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         # With larger steps, half of all stocks diverge and are sampled again, which takes as long in all.
-        return {"target_accept": 0.95, "low_rank": len(records.table) <= _MOST_CORRELATED_YEARS}
+        return {"target_accept": 0.95, "tune": 200, "low_rank": len(records.table) <= _MOST_CORRELATED_YEARS}
 
-    def sample(self, records: Records, seed: int, executor: Executor | None = None, **sampler: Any) -> Posterior:
+    def sample(
+        self, records: Records, seed: int, executor: Executor | None = None, **sampler: Any
+    ) -> Posterior:
         if self.scenarios:
             members = {name: one.settled(records) for name, one in self.members().items()}
             jobs = zip(members.items(), child_seeds(seed, len(members)), strict=True)
-            work = partial(_sample_scenario, records, {"draws": 1000 if len(members) < 3 else 500} | sampler)
+            work = partial(_sample_scenario, records, {"draws": _SCENARIO_DRAWS} | sampler)
             parts = run_jobs(work, jobs, executor=executor, label="Scenarios")
             return mixture(parts, self.weights, [one.fixed for one in members.values()])
-        if (most := self.priors["K"].draw(generator(0), 2000).max()) < (catch := records.table["catch"].max()):
+        if (most := self.priors["K"].draw(generator(0), 2000).max()) < (
+            catch := records.table["catch"].max()
+        ):
             raise InputError(
                 f"The prior for K all but rules out a stock above {show(most)}, yet one year's catch is "
                 f"{show(catch)}. Give it in the catches' units."
             )
         return as_modelled(super().sample(records, seed, **sampler), self.fixed)
 
-    def fit_for_advice(self, records: Records, *, seed: int, executor: Executor | None = None, **sampler: Any) -> Fit:
+    def fit_for_advice(
+        self, records: Records, *, seed: int, executor: Executor | None = None, **sampler: Any
+    ) -> Fit:
         """The mixture over the stated scenarios, or else over the usual ones for the options left open."""
         family, seed = self, stated_seed(seed)
         if self.scenarios is None:
@@ -216,7 +238,9 @@ class StockModel(Family):
         drawn = imagined.indices(parameters, series, seed)
         return records.with_columns(**{name: drawn[name].reindex(years).to_numpy() for name in drawn})
 
-    def simulate(self, *, years: int = 30, catch: Any = None, seed: Seed = None, **parameters: float) -> Records:
+    def simulate(
+        self, *, years: int = 30, catch: Any = None, seed: Seed = None, **parameters: float
+    ) -> Records:
         """Records from known parameters.
 
         Args:
@@ -248,17 +272,20 @@ def series_of(fit: Fit) -> Series:
     return stock_of(fit).series(fit.records)
 
 
-def by_scenario(fit: Fit) -> dict[str, tuple[StockModel, Parameters]]:
-    """Each scenario's settled family, and its draws."""
-    drawn, members = fit.parameters(), stock_of(fit).members()
-    which = drawn.get("scenario", np.zeros(fit.n_draws))
+def scenario_fits(fit: Fit) -> dict[str, Fit]:
+    """Each scenario's share of a fit, as a fit of its own, by name. With no scenarios it is the fit."""
+    if not (family := stock_of(fit)).scenarios:
+        return {"": fit}
+    which = fit.idata["posterior"]["scenario"].to_numpy()[0]
     return {
-        name: (one.settled(fit.records), {key: values[which == at] for key, values in drawn.items()})
-        for at, (name, one) in enumerate(members.items())
+        name: replace(fit, family=one.settled(fit.records), idata=fit.idata.isel(draw=which == at))
+        for at, (name, one) in enumerate(family.members().items())
     }
 
 
-def _sample_scenario(records: Records, sampler: Mapping[str, Any], job: tuple[tuple[str, StockModel], int]) -> Posterior:
+def _sample_scenario(
+    records: Records, sampler: Mapping[str, Any], job: tuple[tuple[str, StockModel], int]
+) -> Posterior:
     (name, family), seed = job
     try:
         return family.sample(records, seed, **sampler)

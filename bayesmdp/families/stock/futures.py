@@ -1,12 +1,13 @@
 """A stock's future under a policy, in the continuous model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesmdp.core.arrays import Floats
+from bayesmdp.core.arrays import Bools, Floats
 from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.families.stock.decision import StockDecision
 from bayesmdp.families.stock.dynamics import Stocks
@@ -72,14 +73,40 @@ class World:
 
     def under(self, policy: Policy) -> Futures:
         """A written rule needs its outlook, and any other policy must be bound to the grid."""
-        stocks, years, rule = self.stocks, self.decision.horizon, written_rule(policy)
-        manager = Manager(rule, len(stocks)) if rule else _GridManager(policy, self)
+        rule = written_rule(policy)
+        manager = Manager(rule, len(self.stocks)) if rule else _GridManager(policy, self)
+
+        def quota(biomass: Floats, year: int) -> Floats:
+            if (reading := self._reading(biomass, year)) is not None:
+                manager.read(reading)
+            return manager.set_catch()
+
+        return self._futures(quota)
+
+    def under_catch(self, catch: float) -> Futures:
+        return self._futures(lambda *_: catch)
+
+    def below_limit(self, futures: Futures) -> Bools:
+        """`[year, future]`, with a last row for the end of the last year."""
+        return futures.biomass < self.decision.low_depletion * self.stocks.K
+
+    def above_bmsy(self, futures: Futures) -> Bools:
+        return futures.biomass[:-1] >= self.points["b_msy"]
+
+    def below_fmsy(self, futures: Futures) -> Bools:
+        """An emptied stock is not."""
+        biomass = futures.biomass[:-1]
+        return (futures.catch <= self.points["f_msy"] * biomass) & (biomass > 0)
+
+    def green(self, futures: Futures) -> Bools:
+        return self.above_bmsy(futures) & self.below_fmsy(futures)
+
+    def _futures(self, set_catch: Callable[[Floats, int], Floats | float]) -> Futures:
+        stocks, years = self.stocks, self.decision.horizon
         quota, catch, biomass = (np.empty((years + more, len(stocks))) for more in (0, 0, 1))
         biomass[0] = stocks.biomass
         for year in range(years):
-            if (reading := self._reading(biomass, year)) is not None:
-                manager.read(reading)
-            quota[year] = manager.set_catch()
+            quota[year] = set_catch(biomass, year)
             catch[year], left = stocks.fished(biomass[year], (1 + self.decision.overrun) * quota[year])
             biomass[year + 1] = left * self._luck[0][year]
         return Futures(quota, catch, biomass)
@@ -104,7 +131,9 @@ class _GridManager:
         is_known, now = world.decision.known_biomass, world.stocks.biomass
         self._points = world.grid.biomass if is_known else world.grid.readings
         self._seen = nearest(self._points, now if is_known else np.full(count, np.median(now)))
-        start = Start(np.arange(count) % len(world.draws), self._seen if is_known else None, self._rng.random(count))
+        start = Start(
+            np.arange(count) % len(world.draws), self._seen if is_known else None, self._rng.random(count)
+        )
         self._horizon, self._action = policy.horizon and world.decision.horizon, np.zeros(count, int)
         self._actor = (policy.controller(self._horizon) or policy).actor(start)
 

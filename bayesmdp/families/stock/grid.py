@@ -8,10 +8,10 @@ import scipy.sparse as sp
 from scipy.special import ndtr
 
 from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.core.errors import InputError
 from bayesmdp.families.stock.dynamics import Stocks
 from bayesmdp.native.kernels import kernel
 from bayesmdp.problems import Ensemble, Problem
-from bayesmdp.core.errors import InputError
 
 # The catches on offer, in twentieths of MSY: closest together where a lasting catch will lie.
 _TWENTIETHS = np.array([0, 3, 6, 8, *range(10, 23), 24, 26, 29, 32, 36, 42, 50])
@@ -90,10 +90,16 @@ class Grid:
 def axes_of(problem: Problem | Ensemble) -> tuple[Floats, Floats, Floats]:
     """The biomasses and catches that a stock's problem measures, and the estimates that a rule can be shown."""
     if not {"biomass", "catch_change"} <= problem.measures.keys():
-        raise InputError("A harvest rule needs a stock's problem, from Stock.problem or a stock fit's ensemble.")
+        raise InputError(
+            "A harvest rule needs a stock's problem, from Stock.problem or a stock fit's ensemble."
+        )
     biomass = problem.measures["biomass"].values.reshape(-1, problem.n_states, problem.n_actions)[0, :, 0]
     catches = problem.measures["catch_change"].values.reshape(-1, problem.n_actions)[0]
-    return biomass, catches, biomass if problem.observations is None else np.array(problem.observations, float)
+    return (
+        biomass,
+        catches,
+        biomass if problem.observations is None else np.array(problem.observations, float),
+    )
 
 
 def nearest(points: Floats, values: Floats | float) -> Ints:

@@ -10,8 +10,8 @@ from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError, number, positive, whole_number
 from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.families.stock.dynamics import Stocks, summaries
-from bayesmdp.families.stock.series import FEWEST_INDEX_YEARS, MOST_YEARS, Series
 from bayesmdp.families.stock.parameters import BY_INDEX, SCALARS, index_priors
+from bayesmdp.families.stock.series import FEWEST_INDEX_YEARS, MOST_YEARS, Series
 from bayesmdp.modelling.fit import Parameters
 from bayesmdp.modelling.priors import Prior
 from bayesmdp.records.records import Records
@@ -63,7 +63,9 @@ def simulated_records(stock: Stocks, years: int, catch: Any, seed: Seed) -> Reco
     return Records.from_table(pd.DataFrame(rows, columns=["year", "catch", "index", "biomass"]))
 
 
-def prior_draws(priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series, draws: int, seed: Seed) -> Parameters:
+def prior_draws(
+    priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series, draws: int, seed: Seed
+) -> Parameters:
     """Draws of the priors and the process error, less those whose stock could not have given the catches."""
     batches: list[dict[str, Floats]] = []
     rng, found = generator(seed), 0
@@ -82,15 +84,24 @@ def prior_draws(priors: Mapping[str, Prior], fixed: Mapping[str, float], series:
 
 
 def _survivors(
-    priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series, count: int, rng: np.random.Generator
+    priors: Mapping[str, Prior],
+    fixed: Mapping[str, float],
+    series: Series,
+    count: int,
+    rng: np.random.Generator,
 ) -> dict[str, Floats]:
-    drawn = {name: priors[name].draw(rng, count) if name in priors else np.full(count, fixed[name]) for name in SCALARS}
+    drawn = {
+        name: priors[name].draw(rng, count) if name in priors else np.full(count, fixed[name])
+        for name in SCALARS
+    }
     for name in BY_INDEX if series.names else ():
         each = [prior.draw(rng, count) for prior in index_priors(priors, name, series.names).values()]
         drawn[name] = np.column_stack(each) if len(each) > 1 else each[0]
     r, capacity, variance, start, shape = (drawn[name] for name in SCALARS)
     stocks = Stocks(r, capacity, shape, variance, np.ones(count), np.ones(count), start * capacity)
-    catches = series.catch * np.exp(np.sqrt(series.catch_variance) * rng.normal(size=(count, len(series.catch))))
+    catches = series.catch * np.exp(
+        np.sqrt(series.catch_variance) * rng.normal(size=(count, len(series.catch)))
+    )
     path = [stocks.disturbed(stocks.biomass, rng)]
     for catch in catches.T:
         path.append(stocks.disturbed(stocks.fished(path[-1], catch)[1], rng))
@@ -109,6 +120,9 @@ def indices(parameters: Parameters, series: Series, seed: Seed) -> pd.DataFrame:
     if not series.names:
         return pd.DataFrame()
     spread = np.sqrt(parameters["observation_variance"][0] + series.variance)
-    values = series.at_surveys(parameters["biomass"][0]) * parameters["q"][0]
+    values = np.column_stack(
+        [series.at_survey(parameters["biomass"][0], at) for at in range(len(series.names))]
+    )
+    values *= parameters["q"][0]
     values *= np.exp(spread * generator(seed).normal(size=values.shape))
     return pd.DataFrame(np.where(series.seen, values, np.nan), series.all_years, series.names)

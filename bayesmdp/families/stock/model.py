@@ -24,13 +24,17 @@ def plain_model(priors: Mapping[str, Prior], fixed: Mapping[str, float], series:
     }
     with pm.Model(coords={name: labels for name, labels in coords.items() if len(labels)}) as model:
         r, capacity, variance, start, shape = (
-            model.register_rv(priors[name].dist(), name) if name in priors else pt.constant(fixed[name], dtype=float)
+            model.register_rv(priors[name].dist(), name)
+            if name in priors
+            else pt.constant(fixed[name], dtype=float)
             for name in SCALARS
         )
         catch = pt.as_tensor(series.catch)
         if len(uncertain):
             spread = np.sqrt(series.catch_variance[uncertain])
-            true_catch = pm.LogNormal("true_catch", np.log(series.catch[uncertain]), spread, dims="uncertain_year")
+            true_catch = pm.LogNormal(
+                "true_catch", np.log(series.catch[uncertain]), spread, dims="uncertain_year"
+            )
             catch = catch[uncertain].set(true_catch)
         # A stock this large can supply its catches from wherever a sampler starts.
         ample = np.full(len(series.all_years), 20 * series.catch.max())
@@ -47,7 +51,10 @@ def plain_model(priors: Mapping[str, Prior], fixed: Mapping[str, float], series:
         for name, value in summaries(r, capacity, shape, catch[-1], biomass[-2], biomass[-1]).items():
             pm.Deterministic(name, value)
         if "depletion" in priors:
-            pm.Potential("depletion_prior", pm.logp(priors["depletion"].dist(), model["depletion"]) + pt.log(model["depletion"]))
+            pm.Potential(
+                "depletion_prior",
+                pm.logp(priors["depletion"].dist(), model["depletion"]) + pt.log(model["depletion"]),
+            )
         if series.names:
             q, noise = (_by_index(model, priors, name, series)[index] for name in BY_INDEX)
             logs, late = pt.log(biomass), series.time[series.seen]
@@ -79,7 +86,14 @@ def _log_path(biomass: Any, r: Any, capacity: Any, variance: Any, start: Any, sh
 
 
 def _drawn_path(
-    r: Any, capacity: Any, variance: Any, start: Any, shape: Any, catch: Any, rng: Any = None, size: Any = None
+    r: Any,
+    capacity: Any,
+    variance: Any,
+    start: Any,
+    shape: Any,
+    catch: Any,
+    rng: Any = None,
+    size: Any = None,
 ) -> Any:
     """A stock that its catches empty is left with next to nothing."""
     path, left = [], start * capacity

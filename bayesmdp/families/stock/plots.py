@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from bayesmdp.core.arrays import DEFAULT_PROB, interval
-from bayesmdp.core.display import in_words, show
+from bayesmdp.core.display import show
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.plot_style import (
     BLUE,
@@ -19,14 +20,19 @@ from bayesmdp.core.plot_style import (
     legend_above,
     styled_axes,
 )
+from bayesmdp.evaluation.comparison import Comparison
+from bayesmdp.evaluation.simulate import simulate
+from bayesmdp.families.stock.estimation import series_of
+from bayesmdp.families.stock.futures import Futures, World
+from bayesmdp.families.stock.grid import axes_of
+from bayesmdp.families.stock.projections import project
+from bayesmdp.families.stock.retrospectives import Retrospective
+from bayesmdp.families.stock.rules import written_rule
+from bayesmdp.families.stock.status import banded, expected_index, kobe, trajectory, yearly_draws
+from bayesmdp.modelling.fit import Fit
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
-
-    from bayesmdp.evaluation.comparison import Comparison
-    from bayesmdp.families.stock.retrospectives import Retrospective
-    from bayesmdp.modelling.fit import Fit
 
 _MARKERS = "os^Dv<>P"
 _KOBE_DRAWS = 600
@@ -36,61 +42,74 @@ _LABELS = {"biomass": "Biomass", "depletion": "Biomass / K", "b_bmsy": "B / Bmsy
 def plot_biomass(
     fit: Fit, what: str = "biomass", *, prob: float = DEFAULT_PROB, ax: Axes | None = None
 ) -> Axes:
-    """The median and interval, year by year, of "biomass", "depletion", "b_bmsy" or "f_fmsy"."""
-    from bayesmdp.families.stock.status import trajectory
+    """The stock's median and interval, year by year.
 
+    Args:
+        fit: Of a stock.
+        what: "biomass" by default, or "depletion", "b_bmsy" or "f_fmsy".
+        prob: The share of the draws inside the band, by default 0.9.
+        ax: Where to draw. By default on a new figure.
+    """
     label, path, drawn = _label(what), trajectory(fit, prob), fit.parameters()
     ax = styled_axes(ax)
     _band(ax, path, what, BLUE, f"Median and {prob:.0%} interval")
     level = {"biomass": drawn["b_msy"], "depletion": drawn["b_msy"] / drawn["K"]}.get(what, 1)
     ax.axhline(np.median(level), color=GREY, linestyle="--", label="Fmsy" if what == "f_fmsy" else "Bmsy")
-    return _by_year(ax, label)
+    return by_year(ax, label)
 
 
 def plot_index(
     fit: Fit, index: str | None = None, *, prob: float = DEFAULT_PROB, ax: Axes | None = None
 ) -> Axes:
-    """One index in its own units, with the fitted values and the interval in which a value should fall."""
-    from bayesmdp.families.stock.status import expected_indices, stock_of
+    """One index in its own units, with the fitted values and the interval in which a value should fall.
 
-    series = stock_of(fit).series(fit.records)
-    if (index := index or series.names[0]) not in series.names:
-        raise InputError(f"The fit has no index {index!r}. It has {in_words(series.names)}.")
-    column = series.names.index(index)
+    Args:
+        fit: Of a stock.
+        index: Its column, by default the first.
+        prob: The share of the values inside the band, by default 0.9.
+        ax: Where to draw. By default on a new figure.
+    """
+    series = series_of(fit)
+    column = series.column(index)
     seen = np.flatnonzero(series.seen[:, column])
     span = slice(seen[0], seen[-1] + 1) if len(seen) else slice(None)
-    years, expected = series.years[span], expected_indices(fit)[:, span, column]
-    spread = np.sqrt(fit.parameters()["observation_variance"].reshape(fit.n_draws, -1)[:, [column]])
+    years, expected = series.all_years[span], expected_index(fit, column)[:, span]
+    variance = fit.parameters()["observation_variance"].reshape(fit.n_draws, -1)[:, [column]]
+    spread = np.sqrt(variance + series.variance[span, column])
     possible = expected * np.exp(spread * np.random.default_rng(0).normal(size=spread.shape))
     ax = styled_axes(ax)
     ax.fill_between(years, *interval(possible, prob), color=BLUE, alpha=0.15, linewidth=0)
-    ax.plot(years, np.median(expected, axis=0), color=BLUE, label=f"Fitted, and {prob:.0%} of values")
+    ax.plot(years, np.median(expected, axis=0), color=BLUE, label=f"Median fit, and {prob:.0%} of values")
     ax.plot(years, series.index[span, column], "o", color="black", markersize=3.5, label="Recorded")
-    return _by_year(ax, as_text(index))
+    return by_year(ax, as_text(series.names[column]))
 
 
 def plot_indices(fit: Fit, *, ax: Axes | None = None) -> Axes:
-    """All indices over the fitted biomass, each divided by its own q. `plot_index` shows one in full."""
-    from bayesmdp.families.stock.status import stock_of, yearly_draws
+    """All indices over the fitted biomass, each divided by its own q. `plot_index` shows one in full.
 
-    series = stock_of(fit).series(fit.records)
+    Args:
+        fit: Of a stock.
+        ax: Where to draw. By default on a new figure.
+    """
+    series = series_of(fit)
+    series.column(None)
     scaled = series.index / np.median(fit.parameters()["q"], axis=0)
     ax = styled_axes(ax)
     ax.plot(series.all_years, np.median(yearly_draws(fit)["biomass"], axis=0), color=GREY, label="Fitted")
     for column, name in enumerate(series.names):
-        style: dict[str, Any] = {
-            "marker": _MARKERS[column % len(_MARKERS)],
-            "color": COLOURS[column % len(COLOURS)],
-        }
-        ax.plot(series.years, scaled[:, column], linestyle="", markersize=3.5, label=as_text(name), **style)
-    return _by_year(ax, "Index / q")
+        when = series.all_years + series.time[:, column]
+        ax.plot(when, scaled[:, column], linestyle="", label=as_text(name, 14), **index_style(column))
+    return by_year(ax, "Index / q")
 
 
 def plot_kobe(fit: Fit, *, ax: Axes | None = None) -> Axes:
-    """The stock's median path through B/Bmsy and F/Fmsy, with the last year's draws and each quadrant's chance."""
-    from bayesmdp.families.stock.status import kobe, stock_of, yearly_draws
+    """The stock's median path through B/Bmsy and F/Fmsy, with the last year's draws and each quadrant's chance.
 
-    years, draws, chances = stock_of(fit).series(fit.records).years, yearly_draws(fit), kobe(fit)
+    Args:
+        fit: Of a stock.
+        ax: Where to draw. By default on a new figure.
+    """
+    years, draws, chances = series_of(fit).years, yearly_draws(fit), kobe(fit)
     b, f = draws["b_bmsy"][:, :-1], draws["f_fmsy"][:, :-1]
     path = np.median(b, axis=0), np.median(f, axis=0)
     right, top = (
@@ -98,18 +117,19 @@ def plot_kobe(fit: Fit, *, ax: Axes | None = None) -> Axes:
     )
     ax = styled_axes(ax, (5.2, 4.2))
     quadrants = {
-        "neither": (1, 0, GREEN),
-        "overfishing": (1, 1, ORANGE),
-        "overfished": (0, 0, COLOURS[7]),
-        "both": (0, 1, RED),
+        "neither": (1, 0, GREEN, "Green: healthy"),
+        "overfishing": (1, 1, ORANGE, "Orange: overfishing"),
+        "overfished": (0, 0, COLOURS[7], "Yellow: overfished"),
+        "both": (0, 1, RED, "Red: both"),
     }
-    for name, (is_right, is_top, colour) in quadrants.items():
+    for name, (is_right, is_top, colour, words) in quadrants.items():
         ax.fill_between([1, right * is_right], 1, top * is_top, color=colour, alpha=0.25, linewidth=0)
         corner: dict[str, Any] = {"ha": "right" if is_right else "left", "va": "top" if is_top else "bottom"}
         ax.text(
             0.02 + 0.96 * is_right,
             0.02 + 0.96 * is_top,
-            f"{chances[name]:.0%}",
+            f"{words} {chances[name]:.0%}",
+            fontsize=8,
             transform=ax.transAxes,
             **corner,
         )
@@ -133,20 +153,51 @@ def plot_projections(
     prob: float = 0.5,
     ax: Axes | None = None,
 ) -> Axes:
-    """B/Bmsy in the past, and in the future under each fixed catch. The bands hold half the draws by default."""
-    from bayesmdp.families.stock.status import project, trajectory
+    """B/Bmsy in the past, and in the future under each constant catch.
 
+    Args:
+        fit: Of a stock.
+        catches: In the records' unit. By default five, from none to 1.25 times MSY.
+        years: How far ahead, by default 20.
+        prob: The share of the draws inside each band, by default 0.5.
+        ax: Where to draw. By default on a new figure.
+    """
     future = project(fit, catches, years=years, prob=prob)
     ax = styled_axes(ax)
     _band(ax, trajectory(fit, prob), "b_bmsy", GREY, None)
     for position, (catch, path) in enumerate(future.groupby("catch")):
         _band(ax, path.droplevel("catch"), "b_bmsy", COLOURS[position % len(COLOURS)], f"Catch {show(catch)}")
     ax.axhline(1, color=GREY, linestyle="--", linewidth=0.8)
-    return _by_year(ax, _LABELS["b_bmsy"])
+    return by_year(ax, _LABELS["b_bmsy"])
+
+
+def plot_futures(
+    fit: Fit, world: World, futures: Futures, first: int, what: str, *, ax: Axes | None = None
+) -> Axes:
+    """The past, and `futures` from the year `first`, of "catch" or "b_bmsy"."""
+    ax, series = styled_axes(ax), series_of(fit)
+    if what == "catch":
+        values = futures.catch
+        ax.plot(series.years, np.where(series.missing, np.nan, series.catch), color=GREY, label="Recorded")
+        ax.axhline(np.median(world.points["msy"]), color=GREEN, linestyle="--", linewidth=0.8, label="MSY")
+    else:
+        values, limit = futures.biomass / world.points["b_msy"], world.decision.low_depletion * world.stocks.K
+        _band(ax, trajectory(fit), what, GREY, None)
+        ax.axhline(1, color=GREEN, linestyle="--", linewidth=0.8, label="Bmsy")
+        ax.axhline(np.median(limit / world.points["b_msy"]), color=RED, linestyle=":", label="Limit")
+    path = pd.DataFrame(banded(what, values.T, DEFAULT_PROB), first + np.arange(len(values)))
+    _band(ax, path, what, BLUE, f"Median and {DEFAULT_PROB:.0%} interval")
+    return by_year(ax, _LABELS.get(what, "Catch"))
 
 
 def plot_retrospective(result: Retrospective, what: str = "biomass", *, ax: Axes | None = None) -> Axes:
-    """Each shorter fit's median beside the whole fit's, with Mohn's rho."""
+    """Each shorter fit's median beside the whole fit's, with Mohn's rho.
+
+    Args:
+        result: From `retrospective`.
+        what: "biomass" by default, or "depletion", "b_bmsy" or "f_fmsy".
+        ax: Where to draw. By default on a new figure.
+    """
     label, (whole, *shorter) = _label(what), result.trajectories.index.unique("last_year")
     ax = styled_axes(ax)
     _band(ax, result.trajectories.loc[whole].loc[:whole], what, GREY, f"To {whole}")
@@ -155,18 +206,21 @@ def plot_retrospective(result: Retrospective, what: str = "biomass", *, ax: Axes
         ax.plot(path.index, path, marker="o", markevery=[-1], markersize=4, linewidth=1, label=f"To {last}")
     if what in result.rho:
         ax.text(0.02, 0.03, f"Mohn's rho {result.rho[what]:.2f}", transform=ax.transAxes)
-    return _by_year(ax, label)
+    return by_year(ax, label)
 
 
 def plot_harvest_rules(policies: Mapping[str, Any], problem: Any, *, ax: Axes | None = None) -> Axes:
-    """The catch against the estimated biomass. For a policy with a memory, it is the mean over simulated years."""
-    from bayesmdp.evaluation.simulate import simulate
-    from bayesmdp.families.stock.rules import HarvestRule, amounts
+    """The catch against the estimated biomass. For a plan, it is the mean over simulated years.
 
-    catches, readings = amounts(problem.actions), amounts(problem.observations or problem.states)
+    Args:
+        policies: By name.
+        problem: A stock's problem or ensemble.
+        ax: Where to draw. By default on a new figure.
+    """
+    _, catches, readings = axes_of(problem)
     ax = styled_axes(ax)
     for name, policy in policies.items():
-        if isinstance(rule := getattr(policy, "rule", policy), HarvestRule):
+        if rule := written_rule(policy):
             estimates = np.linspace(0, readings[-1], 200)
             ax.plot(estimates, rule.informed(problem).catch(estimates), label=as_text(name))
             continue
@@ -181,7 +235,12 @@ def plot_harvest_rules(policies: Mapping[str, Any], problem: Any, *, ax: Axes | 
 
 
 def plot_trade_off(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
-    """Each policy's mean yearly yield against its risk. The legend gives the yearly change in catch."""
+    """Each policy's mean yearly yield against its risk. The legend gives the yearly change in catch.
+
+    Args:
+        comparison: Of policies on a stock, over a horizon.
+        ax: Where to draw. By default on a new figure.
+    """
     if not {"yield", "risk", "catch_change"} <= set(comparison.measures):
         raise InputError(
             "This needs a comparison of harvest rules on a stock, over a horizon such as 20 years."
@@ -210,8 +269,14 @@ def _band(ax: Axes, path: pd.DataFrame, what: str, colour: str, label: str | Non
     ax.plot(path.index, path[what], color=colour, label=label)
 
 
-def _by_year(ax: Axes, label: str) -> Axes:
-    ax.set(xlabel="Year", ylabel=label, ylim=(0, None))
+def index_style(column: int) -> dict[str, Any]:
+    marker = _MARKERS[(column + column // len(_MARKERS)) % len(_MARKERS)]
+    return {"marker": marker, "color": COLOURS[column % len(COLOURS)], "markersize": 3}
+
+
+def by_year(ax: Axes, label: str, lowest: float | None = 0, columns: int = 4) -> Axes:
+    ax.set(xlabel="Year", ylabel=label, ylim=(lowest, None))
     ax.locator_params(axis="x", integer=True, nbins=6)
-    legend_above(ax)
+    ax.ticklabel_format(axis="x", useOffset=False)
+    legend_above(ax, columns)
     return ax

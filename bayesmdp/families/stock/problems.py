@@ -32,7 +32,9 @@ def harvest_problems(stocks: Stocks, grid: Grid, decision: StockDecision) -> Ens
         )
     catch, left = (
         np.moveaxis(values, -1, 0)
-        for values in stocks.fished(grid.biomass[:, None, None], (1 + decision.overrun) * grid.catches[:, None])
+        for values in stocks.fished(
+            grid.biomass[:, None, None], (1 + decision.overrun) * grid.catches[:, None]
+        )
     )
     names: dict[str, Any] = grid.names()
     if decision.known_biomass:

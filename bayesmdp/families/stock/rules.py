@@ -12,8 +12,8 @@ from bayesmdp.core.calls import parsed_call
 from bayesmdp.core.display import Block, show
 from bayesmdp.core.errors import InputError, number
 from bayesmdp.families.stock.grid import axes_of, nearest
-from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.actor import Actor, Moment, Start
+from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.mixture import Mixture
 from bayesmdp.policies.policy import Policy
 from bayesmdp.policies.table import TablePolicy
@@ -102,11 +102,15 @@ class HarvestRule(Policy):
         """The estimate below which the catch may change by any amount."""
         return self.outlook.terms.limit
 
-    def catch(self, estimate: Floats, last: Floats | float = 0.0) -> Floats:
-        """What is wanted, within the rule's terms after the catch `last`."""
+    def catch(self, estimate: Floats, last: Floats | float | None = None) -> Floats:
+        """What is wanted, within the rule's terms. The limits on change apply only after a catch `last`."""
         terms, catch = self.outlook.terms, self.wanted(estimate)
-        if terms.most_rise is not None:
-            steady = np.clip(catch, last * (1 - (1 if terms.most_cut is None else terms.most_cut)), last * (1 + terms.most_rise))
+        if terms.most_rise is not None and last is not None:
+            steady = np.clip(
+                catch,
+                last * (1 - (1 if terms.most_cut is None else terms.most_cut)),
+                last * (1 + terms.most_rise),
+            )
             catch = np.where((estimate >= self.trigger) & (last >= terms.small_catch), steady, catch)
         if terms.most_rate is not None:
             catch = np.minimum(catch, terms.most_rate * estimate)
@@ -121,7 +125,9 @@ class HarvestRule(Policy):
         if rule.outlook.terms != Terms():
             return _RuleWithMemory(catches, readings, rule=rule)
         if problem.observations is None:
-            return _RuleTable(nearest(catches, rule.catch(readings)), problem.states, problem.actions, rule=rule)
+            return _RuleTable(
+                nearest(catches, rule.catch(readings)), problem.states, problem.actions, rule=rule
+            )
         # The last estimate is the first year's. A node is the catch that the latest estimate calls for.
         estimates = np.append(readings, rule.outlook.present)
         action, node = np.unique(nearest(catches, rule.catch(estimates)), return_inverse=True)
@@ -220,7 +226,7 @@ class ConstantCatch(HarvestRule):
     def wanted(self, estimate: Floats) -> Floats:
         return np.full(np.shape(estimate), float(self.amount))
 
-    def catch(self, estimate: Floats, last: Floats | float = 0.0) -> Floats:
+    def catch(self, estimate: Floats, last: Floats | float | None = None) -> Floats:
         return self.wanted(estimate)
 
     def bind(self, problem: Problem) -> Policy:

@@ -45,8 +45,13 @@ def as_modelled(posterior: Posterior, fixed: Mapping[str, float]) -> Posterior:
     variables = {name: own for name, own in variables.items() if name.partition("[")[0] in draws}
     if draws.sizes.get("index") == 1:
         draws = draws.squeeze("index", drop=True)
-        variables = {n.partition("[")[0] if n.startswith(BY_INDEX) else n: own for n, own in variables.items()}
+        variables = {
+            n.partition("[")[0] if n.startswith(BY_INDEX) else n: own for n, own in variables.items()
+        }
     groups = {"posterior": draws, "sample_stats": posterior.idata["sample_stats"].to_dataset()}
-    peaks = [peak | {"means": {k: v for k, v in peak["means"].items() if k in variables}} for peak in posterior.peaks]
+    peaks = [
+        peak | {"means": {k: v for k, v in peak["means"].items() if k in variables}}
+        for peak in posterior.peaks
+    ]
     diagnosis = posterior.diagnosis | {"variables": variables}
     return replace(posterior, idata=xr.DataTree.from_dict(groups), diagnosis=diagnosis, peaks=peaks)

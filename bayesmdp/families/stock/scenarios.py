@@ -45,7 +45,9 @@ def checked_scenarios(scenarios: object) -> Scenarios:
         raise InputError(f"There are {len(scenarios)} scenarios, and the limit is {_MOST_SCENARIOS}.")
     for name, one in scenarios.items():
         if unknown := sorted(one.keys() - _KEYS):
-            raise InputError(f"The scenario {name!r} cannot set {unknown[0]!r}. It can set {', '.join(_KEYS)}.")
+            raise InputError(
+                f"The scenario {name!r} cannot set {unknown[0]!r}. It can set {', '.join(_KEYS)}."
+            )
     return {
         str(name): {
             **one,
@@ -83,14 +85,19 @@ def mixture(parts: Sequence[Posterior], weights: Floats, fixed: Sequence[Mapping
         """The worst R-hat, and the effective sizes of a weighted mean."""
         known = [(one, w, kept) for one, w, kept in zip(each, weights, counts / sizes, strict=True) if one]
         return {"r_hat": max(one["r_hat"] for one, _, _ in known)} | {
-            size: float(1 / sum(w * w / (one[size] * kept) for one, w, kept in known)) for size in ("ess", "ess_tail")
+            size: float(1 / sum(w * w / (one[size] * kept) for one, w, kept in known))
+            for size in ("ess", "ess_tail")
         }
 
     labels = dict.fromkeys(name for one in found for name in one["variables"])
-    diagnosis = found[0] | combined(found) | {
-        "divergences": sum(one["divergences"] for one in found),
-        "attempts": max(one["attempts"] for one in found),
-        "draws": len(order),
-        "variables": {name: combined([one["variables"].get(name) for one in found]) for name in labels},
-    }
+    diagnosis = (
+        found[0]
+        | combined(found)
+        | {
+            "divergences": sum(one["divergences"] for one in found),
+            "attempts": max(one["attempts"] for one in found),
+            "draws": len(order),
+            "variables": {name: combined([one["variables"].get(name) for one in found]) for name in labels},
+        }
+    )
     return Posterior(xr.DataTree.from_dict(tree), diagnosis, parts[int(weights.argmax())].peaks)

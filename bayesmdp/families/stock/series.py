@@ -110,10 +110,18 @@ class Series:
         latest = self.seen[self.seen.any(axis=1)][-1]
         return self.names[int(np.argmax(self.seen.sum(axis=0) * latest))]
 
-    def at_surveys(self, biomass: Floats) -> Floats:
-        """`[..., year, index]`: the biomass when each index is measured, from `[..., year]` at the years' starts."""
+    def column(self, name: str | None) -> int:
+        """The position of an index, by default the first."""
+        if not self.names or name not in (None, *self.names):
+            raise InputError(
+                f"The fit has no index {name or ''!r}. It has {in_words(self.names or ['none'])}."
+            )
+        return 0 if name is None else self.names.index(name)
+
+    def at_survey(self, biomass: Floats, column: int) -> Floats:
+        """`[..., year]`: the biomass when an index is measured, from that at the years' starts."""
         following = np.concatenate([biomass[..., 1:], biomass[..., -1:]], axis=-1)
-        return biomass[..., None] ** (1 - self.time) * following[..., None] ** self.time
+        return biomass ** (1 - self.time[:, column]) * following ** self.time[:, column]
 
 
 def yearly_table(table: pd.DataFrame, names: Sequence[str], source: str) -> pd.DataFrame:
@@ -121,7 +129,9 @@ def yearly_table(table: pd.DataFrame, names: Sequence[str], source: str) -> pd.D
     if "year" not in table:
         raise InputError(f"{source} has no year column. Name it year, or give --column year=NAME.")
     if len(table) > MOST_YEARS or len(names) > MOST_INDICES:
-        raise InputError(f"{source} is past a stock's limits of {MOST_YEARS:,} years and {MOST_INDICES} indices.")
+        raise InputError(
+            f"{source} is past a stock's limits of {MOST_YEARS:,} years and {MOST_INDICES} indices."
+        )
     if absent := [name for name in names if name not in table]:
         raise InputError(f"{source} has no column {absent[0]!r} to use as an index.")
     table = table.sort_values("year", kind="stable")
@@ -158,7 +168,9 @@ def _filled_catches(catch: Floats, cv: Floats) -> tuple[Floats, Floats]:
     filled, steps = np.interp(years, known, catch[known]), np.diff(np.log(catch[catch > 0]))
     step_variance = max(float(np.median(steps**2)) * 2 if len(steps) else 0, _LEAST_CATCH_VARIANCE)
     distance = np.abs(years[:, None] - known).min(axis=1)
-    variance = np.where(distance > 0, np.minimum(distance * step_variance, 1), np.log1p(np.nan_to_num(cv) ** 2))
+    variance = np.where(
+        distance > 0, np.minimum(distance * step_variance, 1), np.log1p(np.nan_to_num(cv) ** 2)
+    )
     return filled, variance * (filled > 0)
 
 

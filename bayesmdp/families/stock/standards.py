@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesmdp.core.arrays import Bools, Floats
+from bayesmdp.core.arrays import Floats
 from bayesmdp.families.stock.futures import Futures, World
 from bayesmdp.families.stock.rules import Assessment, ConstantCatch
 
@@ -33,7 +33,9 @@ class Standards:
         It is not rounded, so that the advice does not jump when the posterior moves a little.
         """
         decision = self.world.decision
-        excess = self.below(self.world.under(self.closure)).mean(axis=1) - decision.most_yearly_risk
+        excess = (
+            self.world.below_limit(self.world.under(self.closure)).mean(axis=1) - decision.most_yearly_risk
+        )
         if not (year := int(np.argmax(excess <= 0))):
             needed = math.inf if excess[0] > 0 else 0.0
         else:
@@ -45,23 +47,15 @@ class Standards:
         """The first year in which the yearly risk must be within bounds."""
         return math.ceil(self.grace)
 
-    def below(self, futures: Futures) -> Bools:
-        return futures.biomass < self.world.decision.low_depletion * self.world.stocks.K
-
-    def green(self, futures: Futures) -> Bools:
-        """`[year, future]`: at or above Bmsy, and fished at no more than Fmsy."""
-        biomass, points = futures.biomass[:-1], self.world.points
-        return (biomass >= points["b_msy"]) & (futures.catch <= points["f_msy"] * biomass)
-
     def measures(self, futures: Futures) -> dict[str, Floats]:
         """`[future]` for each."""
-        below, quota = self.below(futures), futures.quota
+        below, quota = self.world.below_limit(futures), futures.quota
         worst = self.deadline + below[self.deadline :].mean(axis=1).argmax()
         return {
             "yield": futures.catch.mean(axis=0),
             "risk": below[1:].any(axis=0),
             "catch_change": np.abs(np.diff(quota, axis=0)).sum(axis=0) / max(len(quota) - 1, 1),
-            "p_green": self.green(futures)[-_GREEN_YEARS:].mean(axis=0),
+            "p_green": self.world.green(futures)[-_GREEN_YEARS:].mean(axis=0),
             "yearly_risk": below[worst],
             "p_closure": (quota < _CLOSED * np.median(self.world.points["msy"])).any(axis=0),
             "first_catch": quota[0],
@@ -69,11 +63,11 @@ class Standards:
 
     def missed(self, futures: Futures, spare: float = 0.0) -> list[str]:
         """The measures that miss their standard, when each must clear it by `spare` standard errors."""
-        decision, below = self.world.decision, self.below(futures)
+        decision, below = self.world.decision, self.world.below_limit(futures)
         yearly = below.mean(axis=1)
         at_grace = np.interp(self.grace, np.arange(len(yearly)), yearly)
         chances = {
-            "p_green": (1 - self.green(futures)[-_GREEN_YEARS:].mean(), 1 - decision.least_green),
+            "p_green": (1 - self.world.green(futures)[-_GREEN_YEARS:].mean(), 1 - decision.least_green),
             "yearly_risk": (max(at_grace, yearly[self.deadline :].max()), decision.most_yearly_risk),
             "risk": (below[1:].any(axis=0).mean(), 1 if decision.most_risk is None else decision.most_risk),
         }

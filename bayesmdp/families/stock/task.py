@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bayesmdp.core.display import in_words, show
-from bayesmdp.core.errors import InputError
+from bayesmdp.core.display import show
 from bayesmdp.families.stock.advisor import StockAdvisor
 from bayesmdp.families.stock.choice import precautionary_choice, usual_rules
 from bayesmdp.families.stock.decision import StockDecision
@@ -31,8 +30,8 @@ class StockTask(Task[StockDecision]):
     def settled_decision(self, decision: StockDecision, records: Records) -> StockDecision:
         series = self.family.series(records)
         index = series.current_index if decision.index is None else header_key(str(decision.index))
-        if decision.index is not None and index not in series.names:
-            raise InputError(f"The fit has no index {decision.index!r}. It has {in_words(series.names or ['none'])}.")
+        if index is not None:
+            series.column(index)
         return replace(decision, index=index)
 
     def problems(self, parameters: Parameters, records: Records, decision: StockDecision) -> Ensemble:

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesmdp.families.stock.rules import Assessment, ConstantCatch, Escapement, HarvestRate, HarvestRule, HockeyStick
+from bayesmdp.families.stock.rules import (
+    Assessment,
+    ConstantCatch,
+    Escapement,
+    HarvestRate,
+    HarvestRule,
+    HockeyStick,
+)
 from bayesmdp.families.stock.standards import Standards
 
 _HALVINGS = 9
@@ -20,7 +27,9 @@ def tuned_rules(standards: Standards) -> dict[str, HarvestRule]:
     assessment = standards.assessment
     rules = _rules(standards, assessment)
     feedback = (rule for rule in rules.values() if not isinstance(rule, ConstantCatch))
-    if assessment.terms.most_cut is not None and all(standards.missed(standards.world.under(r)) for r in feedback):
+    if assessment.terms.most_cut is not None and all(
+        standards.missed(standards.world.under(r)) for r in feedback
+    ):
         return _rules(standards, replace(assessment, terms=replace(assessment.terms, most_cut=None)))
     return rules
 
@@ -40,7 +49,9 @@ def _rules(standards: Standards, assessment: Assessment) -> dict[str, HarvestRul
             value = _round((safe + bold) / 2)
         return replace(make(safe), outlook=assessment)
 
-    most = HarvestRate(f_msy, outlook=assessment).catch(np.array(assessment.present), assessment.terms.last_catch)
+    most = HarvestRate(f_msy, outlook=assessment).catch(
+        np.array(assessment.present), assessment.terms.last_catch
+    )
     rules = {"constant catch": boldest(ConstantCatch, 0.0, _round(float(most) / 1.005))}
     if world.decision.index is None and not world.decision.known_biomass:
         return rules

@@ -86,7 +86,7 @@ class StockModel(Family):
 
     def series(self, records: Records) -> Series:
         """The checked yearly arrays in `records`, with this family's indices."""
-        return Series.of(records, self.indices)
+        return Series.of(records, None if self.indices is None else tuple(self.indices))
 
     def members(self) -> dict[str, Self]:
         """Each scenario's own family, by name. With no scenarios it is this one, with no name."""

@@ -17,7 +17,7 @@ from bayesmdp.families.stock.decision import StockDecision
 from bayesmdp.families.stock.estimation import scenario_fits, series_of
 from bayesmdp.families.stock.management import first_year
 from bayesmdp.families.stock.parameters import MEANINGS
-from bayesmdp.families.stock.projections import kobe_matrix
+from bayesmdp.families.stock.projections import matrix_of
 from bayesmdp.families.stock.sentences import Sentences
 from bayesmdp.families.stock.series import Series, listed
 from bayesmdp.modelling.fit import Fit
@@ -68,7 +68,7 @@ class StockNarrator(Narrator[StockDecision]):
     def advice_tables(
         self, fit: Fit, decision: StockDecision, recommendation: Any
     ) -> dict[str, pd.DataFrame]:
-        matrix = kobe_matrix(fit, seed=recommendation.standards.world.seed, **vars(decision))
+        matrix = matrix_of(recommendation.standards.world, first_year(fit, decision))
         shown = matrix.iloc[:, [*(at for at in _SHOWN_YEARS if at < decision.horizon - 1), -1]]
         tables = {
             "Kobe II matrix: the chance in percent of the green quadrant, by constant catch and year": (

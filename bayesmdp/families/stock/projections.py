@@ -17,7 +17,12 @@ from bayesmdp.families.stock.status import banded
 from bayesmdp.modelling.fit import Fit
 
 _MOST_CATCHES = 100
-_CHANCES = ("p_green", "p_above_bmsy", "p_below_fmsy", "p_below_limit")
+_CHANCES = {
+    "p_green": World.green,
+    "p_above_bmsy": World.above_bmsy,
+    "p_below_fmsy": World.below_fmsy,
+    "p_below_limit": World.below_limit,
+}
 # In MSY.
 _MATRIX_CATCHES = (0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25)
 
@@ -79,12 +84,15 @@ def kobe_matrix(
     if chance not in _CHANCES:
         raise InputError(f"There is no chance {chance!r}. Choose from {', '.join(_CHANCES)}.")
     decision: Any = fit.decision(**settings)
-    world, rows = world_of(fit, decision, seed), {}
-    for catch in _catches(world, catches, _MATRIX_CATCHES, decision.catches):
-        futures = world.under_catch(catch)
-        events = world.green, world.above_bmsy, world.below_fmsy, world.below_limit
-        rows[catch] = events[_CHANCES.index(chance)](futures)[: decision.horizon].mean(axis=1)
-    years = pd.Index(first_year(fit, decision) + np.arange(decision.horizon), name="year")
+    return matrix_of(world_of(fit, decision, seed), first_year(fit, decision), catches, chance)
+
+
+def matrix_of(world: World, first: int, catches: Any = None, chance: str = "p_green") -> pd.DataFrame:
+    years = pd.RangeIndex(first, first + world.decision.horizon, name="year")
+    rows = {
+        catch: _CHANCES[chance](world, world.under_catch(catch))[: len(years)].mean(axis=1)
+        for catch in _catches(world, catches, _MATRIX_CATCHES, world.decision.catches)
+    }
     return pd.DataFrame(rows, years).T.rename_axis("catch")
 
 

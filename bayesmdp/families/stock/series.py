@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,8 @@ class Series:
     time: Floats
 
     @classmethod
-    def of(cls, records: Records, names: Sequence[str] | None = None) -> Series:
+    @lru_cache(maxsize=8)  # An analysis asks dozens of times.
+    def of(cls, records: Records, names: tuple[str, ...] | None = None) -> Series:
         """The series in `records`, which must suffice for a fit. `names` are the indices, by default all."""
         table, source = records.table, records.source
         names = tuple(records.indices if names is None else names)

@@ -20,6 +20,8 @@ _HALVINGS = 9
 _SPARE = 1.0
 # In Bmsy: where the hockey stick closes, and ICES's trigger for surplus-production models.
 _LOWER, _ICES_TRIGGER = 0.4, 0.5
+# ICES advises this quantile of the catch at Fmsy.
+_ICES_SHARE = 0.35
 
 
 def tuned_rules(standards: Standards) -> dict[str, HarvestRule]:
@@ -55,10 +57,13 @@ def _rules(standards: Standards, assessment: Assessment) -> dict[str, HarvestRul
     rules = {"constant catch": boldest(ConstantCatch, 0.0, _round(float(most) / 1.005))}
     if world.decision.index is None and not world.decision.known_biomass:
         return rules
+    ices_rate = np.quantile(world.points["f_msy"] * world.stocks.biomass, _ICES_SHARE) / assessment.present
     lower, upper = _round(_LOWER * b_msy), _round(b_msy)
     return rules | {
         "Fmsy": HarvestRate(f_msy, outlook=assessment),
-        "ICES rule": HockeyStick(f_msy, 0.0, _round(_ICES_TRIGGER * b_msy), outlook=assessment),
+        "ICES rule": HockeyStick(
+            min(_round(ices_rate), f_msy), 0.0, _round(_ICES_TRIGGER * b_msy), outlook=assessment
+        ),
         "harvest rate": boldest(HarvestRate, 0.0, f_msy),
         "escapement": boldest(Escapement, _round(2 * capacity), lower),
         "hockey stick": boldest(lambda rate: HockeyStick(rate, lower, upper), 0.0, f_msy),

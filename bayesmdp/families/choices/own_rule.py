@@ -8,6 +8,8 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pytensor.graph import graph_replace
+from pytensor.graph.traversal import truncated_graph_inputs
 
 from bayesmdp.core.arrays import Bools, Floats
 from bayesmdp.core.errors import InputError, whole_number
@@ -32,31 +34,53 @@ class History:
         self.subject, self.condition = casts.column("subject"), casts.column("condition")
 
     def fished(self, lag: int = 1) -> Floats:
-        """`[choice, site]`: 1 at the site fished `lag` casts before, and all 0 if the trip had not begun."""
+        """Where the subject fished.
+
+        Args:
+            lag: How many casts before each choice, by default 1. Missed steps do not count.
+
+        Returns:
+            `[choice, site]`: 1 at that cast's site, and all 0 if the trip had not begun.
+        """
         begun = self._casts.column("position") >= whole_number("lag", lag)
         return np.eye(len(self.sites))[self._casts.column("site", lag)] * begun[:, None]
 
     def caught(self, lag: int = 1) -> Floats:
-        """`[choice, site]`: as `fished`, but 1 only if that cast caught something."""
+        """Where the subject caught something.
+
+        Args:
+            lag: How many casts before each choice, by default 1.
+
+        Returns:
+            `[choice, site]`: as `fished`, but 1 only after a catch.
+        """
         return self.fished(lag) * self._casts.column("catch", lag)[:, None]
 
     def remembered(self, update: Callable[..., Any], first: float = 0.0) -> Any:
-        """`[choice, site]`: a memory that starts each trip at `first`, and changes after each cast.
+        """A memory that starts anew in each trip, and changes after each cast.
 
         Args:
             update: `update(memory, fished, caught, subject)` gives the next memory. The first three are
                 `[trip, site]`, and `subject` is `[trip, 1]`.
-            first: The memory of every site before the first cast.
+            first: The memory of every site before the first cast, by default 0.
+
+        Returns:
+            `[choice, site]`: the memory as it stood before each choice.
         """
         table, casts = self._casts.table, self._casts
         position, trip = table["position"].to_numpy(), table["trip"].to_numpy()
         fished, caught = np.zeros((2, position.max() + 1, trip.max() + 1, len(self.sites)))
         fished[position, trip, table["site"]], caught[position, trip, table["site"]] = 1, table["catch"]
         subject = table.groupby("trip")[["subject"]].first().to_numpy()
+        inside = [pt.tensor(dtype="float64", shape=fished.shape[1:]) for _ in range(3)]
+        step = update(inside[2], *inside[:2], subject)
+        # Unless it is handed the PyMC variables that `update` closes over, a scan draws them anew from their priors.
+        outside = [one for one in truncated_graph_inputs([step], inside) if one.owner is not None]
         after = pytensor.scan(
-            lambda fished, caught, memory: update(memory, fished, caught, subject),
+            lambda *own: graph_replace(step, dict(zip(inside + outside, own, strict=True)), strict=False),
             sequences=[pt.as_tensor(fished), pt.as_tensor(caught)],
             outputs_info=pt.as_tensor(np.full(fished.shape[1:], first, float)),
+            non_sequences=outside,
             return_updates=False,
         )
         return after[casts.column("position") - 1, casts.column("trip")]

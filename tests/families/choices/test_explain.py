@@ -123,6 +123,10 @@ def test_a_remembered_history_gives_the_built_in_rules_forecasts():
         bm.Choices(rule=rule).settled(records).log_forecast(point, records) for rule in (trace, "trace")
     )
     np.testing.assert_allclose(own, built_in)
+    model = bm.Choices(rule=trace).model(records)
+    log_likelihood = model.compile_logp(model["choice"], mode="FAST_COMPILE")
+    at = {"weight": 2.0, "stickiness": 0.5, "decay_interval__": special.logit(0.6)}
+    assert log_likelihood(at) == pytest.approx(built_in.sum())
 
 
 def test_the_command_explains_people(shared, tmp_path, capsys):

@@ -15,6 +15,8 @@ from bayesmdp.policies.actor import Actor, Moment, Start, drawn
 from bayesmdp.policies.policy import Policy
 from bayesmdp.problems import Problem
 
+_FEW_LAKES = 30
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Behaviour(Policy):
@@ -47,7 +49,11 @@ class Behaviour(Policy):
         )
 
     def actor(self, start: Start) -> Actor:
-        mechanisms = self.mechanisms[start.draws % len(self.mechanisms)]
+        # In an ensemble each lake keeps one draw, so that intervals hold the doubt about the behaviour too. One
+        # lake, or a few, would then show only the first draws.
+        count = len(self.mechanisms)
+        draws = start.draws if start.draws.max() >= _FEW_LAKES else (start.luck * count).astype(int)
+        mechanisms = self.mechanisms[draws % count]
         return _Subjects(Memory(mechanisms), np.full(len(mechanisms), self.start))
 
     def _blocks(self) -> Sequence[Block]:

@@ -47,7 +47,7 @@ def report_html(found: Findings) -> str:
 
 
 def sections_html(title: str, source: str, lead: Sequence[str], sections: Mapping[str, Section]) -> str:
-    """Any other report. The first sentence of `lead` stands out."""
+    """Any other report. `lead` has the paragraphs of its conclusion, and the first stands out."""
     drawn = {
         heading: (blocks, {caption: pictures.svg_address(plot) for caption, plot in figures.items()})
         for heading, (blocks, figures) in sections.items()

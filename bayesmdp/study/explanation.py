@@ -48,7 +48,7 @@ class Explanation(ChoiceFindings):
                 ("after the last casts at a site", plots.plot_moves_by_catches),
             )
         }
-        ranked = {"Each rule's shortfall, with two standard errors.": partial(plots.plot_rules, self)}
+        ranked = {"Each rule's shortfall, with its 95% interval.": partial(plots.plot_rules, self)}
         sections: dict[str, Section] = {
             "Which rule": (self.ranking_blocks(), ranked),
             "Recorded beside fitted": (
@@ -67,7 +67,8 @@ class Explanation(ChoiceFindings):
             sections["Each subject"] = [said, subjects.round(2)], {}
         records = self.fit.records
         sections["The records"] = [*records._blocks(), {"to repeat": self.command or f"seed={self.seed}"}], {}
-        lead = [sentence for paragraph in self.paragraphs for sentence in paragraph]
+        (headline, *first), *others = self.paragraphs
+        lead = [headline, *map(" ".join, (first, *others)), "Brackets hold 90% intervals."]
         return sections_html("How the choices were made", records.source, lead, sections)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> list[Path]:

@@ -37,7 +37,7 @@ class Choices(Family):
     Subjects are partly pooled, and conditions get contrasts. Parameters under their plain names are those of the
     typical subject, averaged over the conditions.
 
-    Attributes:
+    Args:
         rule: "belief" (the default), "delta", "trace" or "win-stay". Or a function of your own, which takes a
             `History`, makes PyMC variables, and returns log odds `[choice, site]`.
         lapse: Fit `lapse`, the share of choices that are made at random. Off by default.
@@ -47,7 +47,7 @@ class Choices(Family):
         p_high: For "belief": the chance of a catch at the school that subjects filter with. A number, one for
             each condition by name, or "free" to fit it. By default it comes from the lake's fit to each condition.
         p_low: The same, away from the school.
-        learnt: What a fit took from its records: the names of the sites, subjects and conditions.
+        learnt: What a fit took from its records: the names of the sites, subjects and conditions. Leave it out.
         priors: Replacements for default priors, by parameter name.
 
     Examples:
@@ -184,7 +184,15 @@ class Choices(Family):
         return reported(super().sample(records, seed, **sampler), self.settled_rule, self.latent)
 
     def model(self, records: Any) -> Any:
-        """The plain PyMC model of `records`, with a variable for each prior, and the observed `choice`."""
+        """The plain PyMC model, for any of PyMC's own functions.
+
+        Args:
+            records: A file, a DataFrame or `Records`.
+
+        Returns:
+            A `pm.Model` with a variable for each prior, and the observed `choice`. Its predictive draws each
+            follow the recorded casts before them.
+        """
         records = self.read(records)
         return self.settled(records)._named_model(records)
 

@@ -83,21 +83,23 @@ class ChoiceFindings(Displayed):
 
     @property
     def paragraphs(self) -> list[list[str]]:
-        """The conclusion: which rule, its estimates, what it costs, and each condition's threshold."""
+        """The conclusion: which rule, its estimates, and in each condition its cost and the threshold."""
         family, cost = self.fit.family, self.decision.switch_cost
-        losses = [words.loss_in_words(costs, one, self.acting, cost) for one, costs in self.costs.items()]
-        if self.acting != self.best:
-            losses.insert(
-                0, f"Only a built-in rule can be scored in the lake, and {self.acting} is the best of those."
-            )
+        stand_in = f"Only a built-in rule can be scored in the lake, and {self.acting} is the best of those."
         n_sites = len(family.learnt["sites"])
         paragraphs = [
             words.verdict(self.ranking, IDEAS.get(family.rule)),
             family.narrator.contrasts(self.fit)
             if self.best == "belief"
             else family.narrator.findings(self.fit),
-            losses,
-            *(words.threshold_and_cost(costs, one, n_sites) for one, costs in self.costs.items()),
+            [stand_in] * (self.acting != self.best),
+            *(
+                [
+                    words.loss_in_words(costs, one, self.acting, cost),
+                    *words.threshold_and_cost(costs, n_sites),
+                ]
+                for one, costs in self.costs.items()
+            ),
         ]
         return [sentences for sentences in paragraphs if sentences]
 
@@ -149,11 +151,12 @@ class ChoiceFindings(Displayed):
     def ranking_blocks(self) -> list[Block]:
         ranking = self.ranking
         table = self.table.round({"shortfall": 1, "error": 1})
+        table["clearly_worse"] = np.where(table["clearly_worse"], "yes", "no")
         units = f"{len(ranking.by_unit)} {ranking.unit}{'es' if ranking.unit == 'stretch' else 's'}"
         return [
             f"Forecasts of held-out {ranking.held_out}: the mean log score of a choice, the total shortfall from the "
             f"best rule, and its standard error over {units}. The habit ignores the catches.",
-            table.assign(clearly_worse=np.where(table["clearly_worse"], "yes", "no")),
+            table.rename(columns=lambda name: name.replace("_", " ")),
         ]
 
     def estimate_blocks(self, name: str) -> list[Block]:

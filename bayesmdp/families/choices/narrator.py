@@ -62,6 +62,8 @@ class ChoiceNarrator(Narrator[Any]):
         "p_low": "the chance of a catch elsewhere, as they act on it",
         "lapse": "the share of choices made at random",
         "bias": "log odds added to the second site",
+        "subject_sd": "how much subjects differ: in log odds, the log of sharpness, or the probit of a chance",
+        "response_sd": "how much a subject's own response to a condition differs, on the same scales",
     }
 
     def choices(self, records: Records) -> list[str]:

@@ -23,6 +23,9 @@ def plot_moves_by_belief(
         fits: A fit of `Choices`, or several of the same records by name.
         condition: Whose choices to show. By default all.
         ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
     """
     tables = {name: moves_by_belief(fit, condition) for name, fit in _named(fits).items()}
     ax = styled_axes(ax)
@@ -43,6 +46,9 @@ def plot_moves_by_catches(
         fits: A fit of `Choices`, or several of the same records by name.
         condition: Whose choices to show. By default all.
         ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
     """
     tables = {name: moves_by_catches(fit, condition) for name, fit in _named(fits).items()}
     ax, width = styled_axes(ax), 0.8 / len(tables)
@@ -57,16 +63,19 @@ def plot_moves_by_catches(
 
 
 def plot_rules(explanation: Any, *, ax: Axes | None = None) -> Axes:
-    """How far each rule's held-out forecasts fall short of the best one's, with two standard errors.
+    """How far each rule's held-out forecasts fall short of the best one's, with 95% intervals.
 
     Args:
         explanation: What `explain` returned.
         ax: Where to draw. By default a new figure.
+
+    Returns:
+        The axes.
     """
     table, ax = explanation.ranking.table, styled_axes(ax)
     rows = np.arange(len(table))
     ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.errorbar(table["shortfall"], rows, xerr=2 * table["error"], fmt="o", color=BLUE)
+    ax.errorbar(table["shortfall"], rows, xerr=explanation.ranking.margins, fmt="o", color=BLUE)
     ax.set_yticks(rows, [as_text(name, 24) for name in table.index])
     ax.set(ylim=(len(table) - 0.5, -0.5), xlabel="shortfall in the log score of held-out choices")
     return ax

@@ -53,6 +53,11 @@ class Ranking:
         """The other rules that the records cannot tell from the best."""
         return [name for name in self.table.index[~self.table["clearly_worse"]] if name != self.best]
 
+    @property
+    def margins(self) -> pd.Series:
+        """Half the width of each shortfall's 95% interval."""
+        return _margin(self.table["error"], len(self.by_unit))
+
 
 def named_rules(rules: Any, **options: Any) -> dict[str, Choices]:
     """The four built-in rules with any others, or for a list just those in it."""
@@ -94,8 +99,8 @@ def rank(
             f"{records.source} has {counted(len(casts.choices), 'choice')} after the first of each trip, and rules "
             f"cannot be ranked on fewer than {LEAST_CHOICES}. bm.Choices().fit still gives estimates."
         )
-    biased = any(family.bias for family in rules.values())
-    families = dict(rules) | {HABIT: Choices(rule=HABIT, bias=biased).settled(records)}
+    habit = Choices(rule=HABIT, bias=any(one.bias for one in rules.values()), pooled=len(casts.subjects) > 1)
+    families = dict(rules) | {HABIT: habit.settled(records)}
     folds, trip = _folds(casts), casts.column("trip")
     by_trip = all((fitted == ~held).all() for fitted, held in folds)
     work = partial(_held_out_scores, records, folds, seed)
@@ -160,6 +165,10 @@ def _against(best: str, scores: pd.DataFrame, counts: Floats) -> pd.DataFrame:
     shortfall, units = behind.sum(), len(scores)
     # A unit with more choices is expected to have more of the shortfall.
     error = np.sqrt(((behind - np.outer(counts / counts.sum(), shortfall)) ** 2).sum() * units / (units - 1))
-    clear = shortfall > np.maximum(special.stdtrit(units - 1, 0.975) * error, _SLIGHT)
+    clear = shortfall > np.maximum(_margin(error, units), _SLIGHT)
     columns = {"log_score": scores.sum() / counts.sum(), "shortfall": shortfall, "error": error}
     return pd.DataFrame(columns | {"clearly_worse": clear})
+
+
+def _margin(error: pd.Series, units: int) -> pd.Series:
+    return special.stdtrit(units - 1, 0.975) * error

@@ -48,9 +48,13 @@ def recover_rules(
     *,
     parameters: Mapping[str, Mapping[str, float]] | None = None,
     repeats: int = 10,
+    subjects: int = 1,
+    trips: int = 20,
+    steps: int = 100,
+    lake: Mapping[str, Any] | None = None,
+    subject_sd: float = 0.3,
     seed: Seed = None,
     executor: Executor | None = None,
-    **design: Any,
 ) -> Recovery:
     """Simulate a study from each rule, rank all the rules on it as `explain` would, and count the confusions.
 
@@ -59,9 +63,13 @@ def recover_rules(
         parameters: The typical subject's, by rule, as in `{"trace": {"decay": 0.8}}`. By default as in
             `Choices.simulate`.
         repeats: The studies to simulate from each rule, by default 10.
+        subjects: In each study, by default 1.
+        trips: For each subject, by default 20.
+        steps: The choices in a trip, by default 100.
+        lake: Any of `p_stay` (0.95), `p_high` (0.8), `p_low` (0.2) and the number of `sites` (2).
+        subject_sd: How much subjects differ in each parameter, on the fit's scale. By default 0.3.
         seed: The same seed gives the same result. By default a fresh one.
         executor: Where to run the studies, such as a Dask client's. By default here.
-        design: `subjects` (1), `trips` (20), `steps` (100), `lake` and `subject_sd`, as for `Choices.simulate`.
 
     Returns:
         A `Recovery`, with the `table` of confusions and the recovery of the `parameters`.
@@ -76,10 +84,7 @@ def recover_rules(
         raise InputError(
             f"parameters are given by rule, for {in_words(sources)}, and not for {unknown[0]!r}."
         )
-    if unknown := sorted(design.keys() - {"subjects", "trips", "steps", "lake", "subject_sd"}):
-        raise InputError(
-            f"A study has no setting {unknown[0]!r}. It has subjects, trips, steps, lake and subject_sd."
-        )
+    design = {"subjects": subjects, "trips": trips, "steps": steps, "lake": lake, "subject_sd": subject_sd}
     names = sources * whole_number("repeats", repeats)
     truths = [PARAMETERS[str(families[name].rule)] | dict(stated.get(name, {})) for name in names]
     jobs = zip(names, truths, child_seeds(seed, len(names)), strict=True)

@@ -29,8 +29,10 @@ def verdict(ranking: Ranking, idea: str | None) -> list[str]:
     if ranking.tied and (worse := ranking.table.index[ranking.table["clearly_worse"]].tolist()):
         sentences.append(f"It forecasts {held_out} clearly better than {in_words(worse)}.")
     if ranking.unit != "stretch":
-        wins = (ranking.by_unit[ranking.table.index].idxmax(axis=1) == best).sum()
-        sentences.append(f"It is ahead in {wins} of the {counted(len(ranking.by_unit), ranking.unit)}.")
+        wins = ranking.by_unit[ranking.table.index].idxmax(axis=1).value_counts()
+        shares = [f"{wins.get(best, 0)} of the {counted(len(ranking.by_unit), ranking.unit)}"]
+        shares += [f"{name} in {count}" for name, count in wins.items() if name != best]
+        sentences.append(f"It is ahead in {in_words(shares)}.")
     return sentences
 
 
@@ -46,23 +48,18 @@ def loss_in_words(costs: Costs, condition: str | None, rule: str, switch_cost: f
     )
 
 
-def threshold_and_cost(costs: Costs, condition: str | None, n_sites: int) -> list[str]:
+def threshold_and_cost(costs: Costs, n_sites: int) -> list[str]:
     acted_on, cost = costs.acted_on, costs.switch_cost
     gap = (costs.lake["p_high"] - costs.lake["p_low"]) * persistence(costs.lake["p_stay"], n_sites)
     if np.quantile(np.abs(gap), 0.05) < _LEAST_GAP:
-        return [
-            _opened(
-                condition,
-                "the catches show no clear school, so a belief about it and a threshold mean little.",
-            )
-        ]
+        return ["The catches show no clear school, so a belief about it and a threshold mean little."]
     staying = (
-        f"the belief rule has them act as if the school stays with chance {estimate(acted_on['p_stay'])}, where the "
+        f"The belief rule has them act as if the school stays with chance {estimate(acted_on['p_stay'])}, where the "
         f"catches show {estimate(costs.lake['p_stay'])}."
     )
     moving, exists = threshold_in_words(acted_on, n_sites), np.isfinite(cost)
     if exists.mean() > 0.5:
-        amount = estimate(cost[exists], ".2f") if len(cost) > 1 else f"about {cost[0]:.2g}"
+        amount = estimate(cost[exists]) if len(cost) > 1 else f"about {cost[0]:.2g}"
         doubt = ", if any would" * bool(exists.mean() < 0.95)
         excuse = f"A switch cost of {amount} fish would make that threshold optimal{doubt}."
     elif min(np.median(acted_on["p_stay"]), np.median(costs.lake["p_stay"])) <= 1 / n_sites:
@@ -73,7 +70,7 @@ def threshold_and_cost(costs: Costs, condition: str | None, n_sites: int) -> lis
         excuse = (
             "No switch cost would make that optimal: they move more readily than even free moves warrant."
         )
-    return [_opened(condition, staying), _opened(None, f"{moving}."), excuse]
+    return [staying, _opened(None, f"{moving}."), excuse]
 
 
 def _opened(condition: str | None, clause: str) -> str:

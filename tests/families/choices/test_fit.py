@@ -4,7 +4,8 @@ import pytest
 from scipy import special, stats
 
 import bayesmdp as bm
-from bayesmdp.families.choices.rules import RULES
+from bayesmdp.families.choices.behaviour import Behaviour
+from bayesmdp.families.choices.rules import RULES, mechanism
 from tests.choice_oracles import angler, plain_log_chances
 
 KNOWN = {"p_high": 0.8, "p_low": 0.2}
@@ -54,6 +55,15 @@ def test_each_subjects_policy_moves_and_earns_as_they_did(two_conditions):
         assert measures["moves"] == pytest.approx(moves, rel=0.3, abs=3)
         assert measures["fish"] == pytest.approx(own["catch"].sum() / 5, abs=10)
     assert bm.simulate(policy, lake, 30, trips=3, seed=1).returns.shape == (3,)
+
+
+def test_behaviour_in_one_lake_follows_all_its_draws():
+    always, never = (mechanism("habit", {"stickiness": value}, 2) for value in (-30, 30))
+    policy = Behaviour(np.array([always, never, never, never]), ("A", "B"), "One draw in four always moves")
+    lake = bm.Lake().problem(p_stay=0.95, **KNOWN, switch_cost=0)
+    moves = np.count_nonzero(np.diff(bm.simulate(policy, lake, 10, seed=1).actions), axis=1)
+    assert set(moves) == {0, 9}
+    assert np.mean(moves > 0) == pytest.approx(0.25, abs=0.05)
 
 
 def test_the_model_is_plain_pymc_with_the_stated_hierarchy(two_conditions):
@@ -177,7 +187,7 @@ def test_records_that_cannot_be_explained_name_the_cause(change, cause):
         (lambda: bm.Choices(rule="trace", p_high=0.8), "Only the belief rule"),
         (lambda: bm.Choices().simulate(decay=0.5), "no parameter 'decay'"),
         (lambda: bm.Choices(p_high=0.2, p_low=0.8).fit(bm.Choices().simulate(seed=1)), "must lie above"),
-        (lambda: bm.recover_rules(mice=3), "no setting 'mice'"),
+        (lambda: bm.recover_rules(parameters={"decay": 0.5}), "are given by rule"),
         (lambda: bm.analyze(bm.Choices().simulate(seed=1), model=bm.Choices(rule="trace")), "Use bm.explain"),
     ],
 )

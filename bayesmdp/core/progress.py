@@ -38,10 +38,10 @@ class _CellOutput:
     def write(self, text: str) -> None:
         from IPython.display import display
 
-        shown = {"text/plain": text.strip()}
+        shown = {"text/plain": text.strip()} if text.strip() else {}
         if self.handle:
             self.handle.update(shown, raw=True)
-        elif text.strip():
+        elif shown:
             self.handle = display(shown, raw=True, display_id=True)
 
 

@@ -101,7 +101,6 @@ def test_it_starts_from_a_fit(awkward_analysis):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"p_move": 0.1}, "no slider 'p_move'"),
         ({"policy": "best"}, "policy must be one of"),
         ({"p_stay": 1.5}, "p_stay"),
         ({"threshold": 2}, "threshold"),

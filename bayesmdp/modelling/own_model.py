@@ -50,8 +50,8 @@ class _HiddenMarkovForecaster(Forecaster):
     """The model holds its own records, so those that the hooks are given go unused."""
 
     def __init__(self, family: OwnModel) -> None:
-        super().__init__(family)
-        self.observed_name = family.chain_names[0]
+        # The family's `hidden_path` reads what this one has worked out, and so must not stand in for it.
+        self.family, self.observed_name = family, family.chain_names[0]
 
     def _forecasts(self, parameters: Parameters, seed: Seed = None) -> Any:
         from bayesmdp.inference.forecasts import hidden_forecasts

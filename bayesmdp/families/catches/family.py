@@ -310,6 +310,8 @@ class CatchFamily(ChainFamily):
         plain = self.priors.keys() == {"p_stay", "p_high", "p_low"} and not self.moves_freely
         if plain and len(records.usable) < _ROWS_FOR_A_NORMAL_POSTERIOR:
             return {"target_accept": 0.9}
+        if self.moving_part == "drift":  # Its draws are dear, and all but independent.
+            return {"low_rank": True, "tune": 200, "draws": 400}
         # Only states that can trade places give several peaks.
         return {"search": not plain and self.moving_part in ("school", "jumps"), "low_rank": True}
 

@@ -10,7 +10,6 @@ import pandas as pd
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import show
 from bayesmdp.core.errors import InputError, number, whole_number
-from bayesmdp.core.seeds import generator
 from bayesmdp.families.stock.decision import StockDecision
 from bayesmdp.families.stock.estimation import series_of
 from bayesmdp.families.stock.grid import nearest
@@ -23,13 +22,11 @@ from bayesmdp.families.stock.management import (
 )
 from bayesmdp.families.stock.rules import HarvestRule, Manager, written_rule
 from bayesmdp.families.stock.series import listed, with_zeros_replaced, yearly_table
+from bayesmdp.families.stock.tracking import tracked
 from bayesmdp.modelling.advisor import Advice, Advisor
 from bayesmdp.modelling.fit import Fit
 from bayesmdp.policies.agent import Agent
 from bayesmdp.policies.policy import BeliefPolicy, Policy
-
-_PARTICLES = 40_000
-_FEWEST_EFFECTIVE = 20
 
 type Rows = Mapping[int, dict[str, Any]]
 
@@ -44,8 +41,7 @@ class StockAdvisor(Advisor):
             )
         self._fit, self._decision, self._series = fit, decision, series_of(fit)
         self._grid, self._start = common_grid(fit, decision), int(self._series.all_years[-1])
-        self._repeated = np.arange(max(_PARTICLES, fit.n_draws)) % fit.n_draws
-        self._stocks = fitted_stocks(fit, replace(decision, interim_catch=None))[self._repeated]
+        self._stocks = fitted_stocks(fit, replace(decision, interim_catch=None))
         if rule := written_rule(policy):
             self._policy: Policy = as_written(rule, assessment_of(fit, decision))
         else:
@@ -61,7 +57,15 @@ class StockAdvisor(Advisor):
         return self._advice
 
     def update(self, **row: Any) -> Advice:
-        """Take a year's `index`, its `catch`, or both. By default `year` is the first that has no catch yet."""
+        """Take a year's index, its catch, or both.
+
+        Args:
+            row: Any of `catch`, each index by name with its `_cv` and `_time`, and `year`, which by default is
+                the first that has no catch yet.
+
+        Returns:
+            The advice for the first year that then has no catch.
+        """
         names = self._series.names
         if unknown := sorted(
             row.keys() - {"year", "catch", *(n + end for n in names for end in ("", "_cv", "_time"))}
@@ -75,7 +79,16 @@ class StockAdvisor(Advisor):
         return self._take({year: self._rows.get(year, {}) | row})
 
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Advice:
-        """Take the rows of a file or DataFrame. Years that the fit already holds are passed over."""
+        """Take many years. Those that the fit already holds are passed over.
+
+        Args:
+            source: A file or a DataFrame.
+            columns: Where a column has another name. By default the fitted file's names, or the usual ones.
+            reading: The other arguments of `read_records`.
+
+        Returns:
+            The advice for the first year that then has no catch.
+        """
         records = self._fit.read(source, columns, **reading)
         table = yearly_table(
             records.table, [n for n in self._series.names if n in records.table], records.source
@@ -106,64 +119,36 @@ class StockAdvisor(Advisor):
         return table
 
     def _advised(self, rows: Rows) -> Advice:
-        table, series, stocks = self._table(rows), self._series, self._stocks
+        table, series = self._table(rows), self._series
         year, names, low = int(table.index[-1]), list(series.names), self._decision.low_depletion
         index, variance = with_zeros_replaced(table, names, np.nanmin(series.index, axis=0, initial=np.inf))
         times = table[[f"{name}_time" for name in names]].fillna(0).to_numpy()
         catches = table["catch"].to_numpy()[:-1]
-        biomass, weights = self._particles(catches, index, variance, times)
-
-        def quantiles(values: Floats) -> Floats:
-            return np.quantile(values, [0.5, 0.05, 0.95], weights=weights, method="inverted_cdf")
-
+        now, surprised = tracked(self._fit, self._stocks, catches, index, variance, times)
+        biomass = now.biomass
         followed = self._decision.index
         readings = index[:, names.index(followed)] / self._grid.q if followed else np.full(len(table), np.nan)
         if isinstance(self._policy, HarvestRule):
-            catch = self._by_rule(self._policy, catches, readings, quantiles(biomass)[0])
+            catch = self._by_rule(self._policy, catches, readings, float(np.median(biomass)))
         else:
             catch = self._by_plan(catches, readings)
-        depleted = weights[biomass < low * stocks.K].sum()
-        healthy = weights[biomass >= np.maximum(stocks.points["b_msy"], low * stocks.K)].sum()
+        depleted = np.mean(biomass < low * now.K)
+        healthy = np.mean(biomass >= np.maximum(now.points["b_msy"], low * now.K))
         chances = {
             f"below {low:.0%} of K": depleted,
             "between": max(1 - depleted - healthy, 0),
             "above Bmsy": healthy,
         }
         sentence = "Catch {} in {}. The stock starts that year at {:.2f} of K (90% interval {:.2f} to {:.2f}).".format(
-            show(catch), year, *quantiles(biomass / stocks.K)
+            show(catch), year, *np.quantile(biomass / now.K, [0.5, 0.05, 0.95])
         )
         if followed and np.isnan(readings[-1]) and not (year == self._start and series.seen[-1].any()):
             sentence += f" That is a forecast: {year} has no value of {followed} yet."
-        return Advice(f"{catch:.10g}", {name: float(chance) for name, chance in chances.items()}, sentence)
-
-    def _particles(
-        self, catches: Floats, index: Floats, known: Floats, times: Floats
-    ) -> tuple[Floats, Floats]:
-        """The posterior draws carried through the new years: their biomass now, and their weights."""
-        stocks, drawn, rng = self._stocks, self._fit.parameters(), generator(self._fit.seed)
-        path = [stocks.biomass]
-        for catch in catches:
-            path.append(stocks.disturbed(stocks.fished(path[-1], catch)[1], rng))
-        log_weights = np.where(path[-1] > 0, 0, -np.inf)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            for year, column in np.argwhere(~np.isnan(index)):
-                q, variance = (
-                    drawn[name].reshape(self._fit.n_draws, -1)[self._repeated, column]
-                    for name in ("q", "observation_variance")
-                )
-                late, variance = times[year, column], variance + known[year, column]
-                measured = path[year] ** (1 - late) * path[min(year + 1, len(catches))] ** late
-                log_weights -= (
-                    np.log(index[year, column] / (q * measured)) ** 2 / variance + np.log(variance)
-                ) / 2
-            weights = np.exp(log_weights - log_weights.max())
-        by_draw = np.bincount(self._repeated, weights)
-        if not by_draw.sum() ** 2 > _FEWEST_EFFECTIVE * (by_draw**2).sum():
-            raise InputError(
-                "The new records are too far from what the fit expected to advise from it. Check their units, "
-                "or add them to the old records and fit again."
+        if surprised:
+            sentence += (
+                " The new records are not what the fit expected: add them to the old ones, and fit again."
             )
-        return path[-1], weights / weights.sum()
+        return Advice(f"{catch:.10g}", {name: float(chance) for name, chance in chances.items()}, sentence)
 
     def _by_rule(self, rule: HarvestRule, catches: Floats, readings: Floats, median: float) -> float:
         """The rule's catch from every reading up to the year in which that catch is set."""
@@ -193,7 +178,7 @@ class StockAdvisor(Advisor):
         for catch, reading in zip(catches[skipped:], seen[:-1] if is_late else seen[1:], strict=True):
             agent.update(reading, int(nearest(grid.catches, catch)))
         if seen[-1] is not None and (is_late or len(seen) == 1) and isinstance(policy, BeliefPolicy):
-            stocks = self._stocks[:: len(self._stocks) // 64]
+            stocks = self._stocks[:: -(-len(self._stocks) // 64)]
             likely = grid.sightings(stocks, grid.biomass[None, None]).mean(axis=0)[0, :, seen[-1]]
             belief = np.asarray(agent.belief) * np.resize(likely, policy.model.n_states)
             if belief.any():

@@ -81,7 +81,7 @@ def plot_priors(fit: Fit, *, ax: Axes | Sequence[Axes] | None = None) -> list[Ax
         )
         shares = np.histogram(drawn[name], edges)[0] / fit.n_draws
         panel.stairs(shares, edges, fill=True, color=BLUE, alpha=0.4, label="Posterior")
-        shares = sum(weight * np.diff(prior.cdf(edges)) for weight, prior in stated)
+        shares = np.sum([weight * np.diff(prior.cdf(edges)) for weight, prior in stated], axis=0)
         panel.plot(np.sqrt(edges[1:] * edges[:-1]), shares, color="black", linewidth=1, label="Prior")
         panel.set_xscale("log")
         ticks = [float(f"{edges[at]:.2g}") for at in (_BINS // 6, -1 - _BINS // 6)]

@@ -1,6 +1,6 @@
 """The precautionary choice: the written rule with the best yield among those that meet the standards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,38 +66,47 @@ def best_rule(standards: Standards, rules: Mapping[str, HarvestRule]) -> str | N
     return max(yields, key=yields.__getitem__, default=None)
 
 
+def written_choice(
+    fit: Fit, decision: StockDecision, own: Mapping[str, HarvestRule], seed: int
+) -> tuple[Standards, dict[str, HarvestRule], str]:
+    """The standards, the usual rules with the user's `own`, and the name of the one to follow."""
+    standards = Standards(world_of(fit, decision, seed), assessment_of(fit, decision))
+    rules = usual_rules(fit, standards)
+    _check_free(own, [*rules, CLOSURE])
+    rules |= {name: as_written(rule, standards.assessment) for name, rule in own.items()}
+    if (chosen := best_rule(standards, rules)) is None:
+        return standards, rules | {CLOSURE: ConstantCatch(0.0, outlook=standards.assessment)}, CLOSURE
+    return standards, rules, chosen
+
+
 def precautionary_choice(
     fit: Fit, decision: StockDecision, own: Mapping[str, Policy], seed: int
 ) -> StockRecommendation:
-    standards = Standards(world := world_of(fit, decision, seed), assessment_of(fit, decision))
-    ensemble, rules = (
-        fit.task.ensemble(fit, fit.parameters(_PLANNING_DRAWS), decision),
-        usual_rules(fit, standards),
-    )
+    written = {name: rule for name, policy in own.items() if (rule := written_rule(policy))}
+    standards, rules, chosen = written_choice(fit, decision, written, seed)
+    world, ensemble = standards.world, fit.task.ensemble(fit, fit.parameters(_PLANNING_DRAWS), decision)
     solved, gap = plans(ensemble, None, seed)
-    if taken := sorted(own.keys() & {*rules, *solved, CLOSURE}):
-        raise InputError(f"The comparison already has a policy called {taken[0]!r}. Give yours another name.")
-    others = {}
-    for name, policy in {**own, **solved}.items():
-        if rule := written_rule(policy):
-            rules[name] = as_written(rule, standards.assessment)
-        else:
-            others[name] = bound_policy(policy, ensemble.mean())
-    if (chosen := best_rule(standards, rules)) is None:
-        rules[CLOSURE] = standards.closure
-    policies = {**rules, **others}
+    _check_free(own.keys() - written, rules)
+    _check_free(own, solved)
+    others = {name: policy for name, policy in {**own, **solved}.items() if name not in written}
+    policies = rules | {name: bound_policy(policy, ensemble.mean()) for name, policy in others.items()}
     scores = {name: _scores(standards, world.under(policy)) for name, policy in policies.items()}
     question = Question(decision.horizon, measures=True, spread=True)
     comparison = _ContinuousComparison(policies, scores, ensemble, question, DEFAULT_PROB, seed, world=world)
     return StockRecommendation(
         comparison,
-        chosen or CLOSURE,
+        chosen,
         fit.parameters(MOST_DRAWS),
         gap,
-        keeps_limits=chosen is not None,
+        keeps_limits=chosen != CLOSURE,
         precautionary=True,
         standards=standards,
     )
+
+
+def _check_free(own: Iterable[str], usual: Iterable[str]) -> None:
+    if taken := sorted({*own} & {*usual}):
+        raise InputError(f"The comparison already has a policy called {taken[0]!r}. Give yours another name.")
 
 
 def _returns(world: World, futures: Futures) -> Floats:

@@ -42,8 +42,9 @@ _BEND = 5.0
 _LOW_SLOPE, _MORE_SLOPE = 0.1, 0.9
 # Luck blurs that bound: more with a high process variance, and less in a stock that grows fast.
 _WIDTH_BY_PROCESS, _WIDTH_BY_R = 0.4, -0.5
-# The filter takes each year's log depletion to be near zero with this precision, so that its doubt has a bound.
-_LEAST_WEIGHT = 0.01
+# The map, but not the density, takes each year's log depletion to be near zero with this precision. Otherwise, in
+# years with no index, its filter follows a stock that the catches empty, and the sampler diverges.
+_LEAST_WEIGHT = 0.7
 
 
 @kernel
@@ -140,7 +141,7 @@ def _log_likelihood(
     for index in range(count):
         variances[index] = math.exp(logs[_INDICES + count + index])
     for t in range(last + 1):
-        tape[WEIGHT, t], tape[LEVEL, t] = end[0], end[0] * end[_MIXING]
+        tape[WEIGHT, t] = _LEAST_WEIGHT
     tape[LEVEL, last] += end[_END_LEVEL]
     tape[WEIGHT, last] += end[_END_WEIGHT]
     for value in range(len(surveys)):

@@ -92,13 +92,13 @@ class StockModel(Family):
         """Each scenario's own family, by name. With no scenarios it is this one, with no name."""
         members = {}
         for name, scenario in (self.scenarios or {}).items():
-            options = {key: value for key, value in scenario.items() if key not in ("weight", "priors")}
-            unfixed = dict.fromkeys({"shape", "initial_depletion"} & scenario["priors"].keys())
-            one = replace(
-                self,
-                scenarios=None,
-                **({"shape": None} if "production" in options else {}) | unfixed | options,
+            # What a scenario says of the shape or the first biomass takes the place of the family's.
+            options: dict[str, Any] = dict.fromkeys(
+                {"shape", "initial_depletion"} & scenario["priors"].keys()
             )
+            options |= {"shape": None} if "production" in scenario else {}
+            options |= {key: value for key, value in scenario.items() if key not in ("weight", "priors")}
+            one = replace(self, scenarios=None, **options)
             shared = {key: prior for key, prior in self.priors.items() if key not in one.fixed}
             members[name] = replace(one, priors=shared | scenario["priors"])
         return members or {"": self}

@@ -20,7 +20,7 @@ _FUTURES = 8000
 
 
 class Futures(NamedTuple):
-    """`[year, future]`: the catches that were set and taken, and the biomass at each year's start and after the last."""
+    """`[year, future]`: the catches set and taken, and the biomass at each year's start and after the last."""
 
     quota: Floats
     catch: Floats

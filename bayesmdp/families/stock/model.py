@@ -16,7 +16,7 @@ from bayesmdp.modelling.priors import Prior
 def plain_model(priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series) -> pm.Model:
     """The observed variable is `log_index`, with one value for each that was recorded."""
     (year, index), uncertain = np.nonzero(series.seen), series.uncertain
-    coords = {
+    coords: dict[str, Any] = {
         "year": series.all_years,
         "index": series.names,
         "uncertain_year": series.years[uncertain],

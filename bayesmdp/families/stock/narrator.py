@@ -51,13 +51,14 @@ class StockNarrator(Narrator[StockDecision]):
 
         def stated(name: str, digits: int = 2) -> str:
             values = np.median(drawn[name]), *interval(drawn[name])
-            return "{} ({} to {})".format(*(rough(value, digits) for value in values))
+            return "{} ({} to {})".format(*(rough(float(value), digits) for value in values))
 
         return [
             f"In medians with 90% intervals, the greatest lasting catch (MSY) is {stated('msy', 3)} a year. It comes "
             f"from a biomass (Bmsy) of {stated('b_msy', 3)}, fished at the rate Fmsy.",
             f"The stock starts {last + 1} at {stated('depletion')} of its unfished biomass (K) and "
-            f"{stated('b_bmsy')} of Bmsy, with a chance of {percent(np.mean(drawn['b_bmsy'] < 1))} that it is below Bmsy.",
+            f"{stated('b_bmsy')} of Bmsy, with a chance of {percent(np.mean(drawn['b_bmsy'] < 1))} that it is "
+            f"overfished.",
             f"In {last} it was fished at {stated('f_fmsy')} of Fmsy, with a chance of "
             f"{percent(np.mean(drawn['f_fmsy'] > 1))} that this was overfishing.",
         ]
@@ -110,7 +111,7 @@ class StockNarrator(Narrator[StockDecision]):
             caption = "The retrospective: the median biomass from fits that each end a year earlier."
             figures[caption] = partial(check_plots.plot_shorter_fits, tables[RETROSPECTIVE])
         if HINDCAST in tables:
-            caption = "The hindcast: each forecast of an index, made a year ahead, beside the naive one, which is the value before."
+            caption = "The hindcast: each index as forecast a year ahead, and naively as its value before."
             figures[caption] = partial(check_plots.plot_hindcast, tables[HINDCAST])
         return figures | {"Each prior, over its posterior.": partial(check_plots.plot_priors, fit)}
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.families.stock.futures import Futures, World
-from bayesmdp.families.stock.rules import Assessment, ConstantCatch
+from bayesmdp.families.stock.rules import Assessment
 
 _GREEN_YEARS = 5
 # A catch under this share of MSY counts as a closure.
@@ -23,19 +23,13 @@ class Standards:
     assessment: Assessment
 
     @cached_property
-    def closure(self) -> ConstantCatch:
-        return ConstantCatch(0.0, outlook=self.assessment)
-
-    @cached_property
     def grace(self) -> float:
         """Twice the time that a closure needs to bring the yearly risk within bounds, up to the last reported year.
 
         It is not rounded, so that the advice does not jump when the posterior moves a little.
         """
         decision = self.world.decision
-        excess = (
-            self.world.below_limit(self.world.under(self.closure)).mean(axis=1) - decision.most_yearly_risk
-        )
+        excess = self.world.below_limit(self.world.under_catch(0)).mean(axis=1) - decision.most_yearly_risk
         if not (year := int(np.argmax(excess <= 0))):
             needed = math.inf if excess[0] > 0 else 0.0
         else:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from bayesmdp.families.stock.rules import (
-    Assessment,
     ConstantCatch,
     Escapement,
     HarvestRate,
@@ -25,31 +24,23 @@ _ICES_SHARE = 0.35
 
 
 def tuned_rules(standards: Standards) -> dict[str, HarvestRule]:
-    """Rules under the assessment's terms. The limit on cuts gives way if no rule is safe with it."""
-    assessment = standards.assessment
-    rules = _rules(standards, assessment)
-    feedback = (rule for rule in rules.values() if not isinstance(rule, ConstantCatch))
-    if assessment.terms.most_cut is not None and all(
-        standards.missed(standards.world.under(r)) for r in feedback
-    ):
-        return _rules(standards, replace(assessment, terms=replace(assessment.terms, most_cut=None)))
-    return rules
-
-
-def _rules(standards: Standards, assessment: Assessment) -> dict[str, HarvestRule]:
-    world, f_msy = standards.world, assessment.terms.most_rate or 0.0
+    """Rules under the assessment's terms. The limit on cuts gives way where no rule of a kind is safe with it."""
+    world, assessment = standards.world, standards.assessment
+    f_msy = assessment.terms.most_rate or 0.0
+    freed = replace(assessment, terms=replace(assessment.terms, most_cut=None))
     b_msy, capacity = float(np.median(world.points["b_msy"])), float(np.median(world.stocks.K))
 
     def boldest(make: Callable[[float], HarvestRule], safe: float, bold: float) -> HarvestRule:
         """Bisection: within the cap at Fmsy, a bolder rule of a kind yields more."""
-        value = bold
+        is_unsafe = standards.missed(world.under(replace(make(safe), outlook=assessment)), _SPARE)
+        outlook, value = freed if is_unsafe else assessment, bold
         for _ in range(_HALVINGS + 1):
-            if standards.missed(world.under(replace(make(value), outlook=assessment)), _SPARE):
+            if standards.missed(world.under(replace(make(value), outlook=outlook)), _SPARE):
                 bold = value
             elif (safe := value) == bold:
                 break
             value = _round((safe + bold) / 2)
-        return replace(make(safe), outlook=assessment)
+        return replace(make(safe), outlook=outlook)
 
     most = HarvestRate(f_msy, outlook=assessment).catch(
         np.array(assessment.present), assessment.terms.last_catch

@@ -46,8 +46,6 @@ def signature(thing):
 
 
 def arguments(thing):
-    if thing is bm.HiddenMarkov:
-        return {"name", "observed", *arguments(thing.dist)} - {"shape"}
     if inspect.isclass(thing):
         is_built_by_users = thing.__name__ in bm.__all__ and not issubclass(thing, Exception)
         if not is_built_by_users and not dataclasses.is_dataclass(thing):

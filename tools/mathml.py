@@ -12,7 +12,9 @@ _FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>'
 
 
 def _as_mathml(formula: re.Match[str]) -> str:
-    tag, tex = formula[1], html.unescape(formula[2]).replace(r"\arg", r"\operatorname{arg}")
+    tag, tex = formula[1], html.unescape(formula[2])
+    # The converter lacks this operator, and sets a function's name hard against its argument.
+    tex = re.sub(r"(\\log|\\exp) (?=[\w\\])", r"\1\\,", tex.replace(r"\arg", r"\operatorname{arg}"))
     mathml = convert(tex, display="block" if tag == "div" else "inline")
     if unknown := re.search(r"\\[a-zA-Z]+", mathml):
         raise ValueError(f"{unknown[0]} has no MathML form, in the formula {tex}")

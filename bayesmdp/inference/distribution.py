@@ -115,7 +115,7 @@ class HiddenMarkovRV(SymbolicRandomVariable):
 class HiddenMarkov(pm.Distribution):
     """Rows of observations whose distribution depends on the state of a hidden Markov chain, which is summed out.
 
-    It is called as `HiddenMarkov(name, transition, emission, initial, ...)`, and also takes PyMC's `dims`.
+    It is called as `HiddenMarkov(name, transition, emission, initial)`, with the other arguments by name.
 
     Args:
         name: The variable's name.
@@ -135,9 +135,10 @@ class HiddenMarkov(pm.Distribution):
             much faster than an emission with a row for each. A dict gives streams an index of their own.
         observed: A value for each row; for streams, a dict or DataFrame by name, or an array `[row, stream]`.
             NaN marks what passed unobserved, and does not become a parameter.
+        **kwargs: What any PyMC distribution takes, such as `dims` and `shape`.
 
     Returns:
-        The variable, `[row]` or `[row, stream]`. Its log-probability is one number for all the rows.
+        (TensorVariable): `[row]` or `[row, stream]`. Its log-probability is one number for all the rows.
 
     Examples:
         >>> import pymc as pm
@@ -154,8 +155,20 @@ class HiddenMarkov(pm.Distribution):
     rv_op = HiddenMarkovRV.rv_op
 
     def __new__(
-        cls, name: str, transition: Any, emission: Any, *args: Any, observed: Any = None, **kwargs: Any
+        cls,
+        name: str,
+        transition: Any,
+        emission: Any,
+        initial: Any = None,
+        *,
+        trip: Any = None,
+        step: Any = None,
+        transition_index: Any = None,
+        index: Any = None,
+        observed: Any = None,
+        **kwargs: Any,
     ) -> TensorVariable:
+        kwargs |= {"trip": trip, "step": step, "transition_index": transition_index, "index": index}
         if observed is not None:
             kwargs["_values"] = arguments.observed_values(arguments.present(observed), emission)
             # In a tensor, blanks stay blank. From an array, PyMC would make a parameter of each.
@@ -163,7 +176,7 @@ class HiddenMarkov(pm.Distribution):
                 observed if isinstance(observed, Variable) else pt.constant(kwargs["_values"], name=name)
             )
             kwargs.setdefault("shape", tuple(observed.shape))
-        return super().__new__(cls, name, transition, emission, *args, observed=observed, **kwargs)
+        return super().__new__(cls, name, transition, emission, initial, observed=observed, **kwargs)
 
     @classmethod
     def dist(

@@ -7,7 +7,8 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.families.choices.casts import Casts
-from bayesmdp.families.choices.likelihood import CATCH, CHOICE, SITE, WIDTH, log_likelihood
+from bayesmdp.families.choices.lanes import CATCH, CHOICE, SITE, WIDTH
+from bayesmdp.families.choices.likelihood import log_likelihood
 
 
 class Packed(NamedTuple):
@@ -66,9 +67,10 @@ class Batches:
         whole = [part.astype(np.int32) for part in (site[rows], at * WIDTH + column[own], ends, cells)]
         return cls(Packed(whole[0], whole[1], laid, whole[2], whole[3]), table["trip"].to_numpy()[lasts])
 
-    def gradient(self, mechanisms: Floats) -> Floats:
-        """Of the log-likelihood, by `mechanisms`."""
-        return log_likelihood(mechanisms, self.packed.recorded, *self.packed, 0)[1]
+    def by_cell(self, mechanisms: Floats) -> tuple[Floats, Floats]:
+        """The log-likelihood of each cell, and its gradient by `mechanisms`."""
+        _, gradient, totals, _ = log_likelihood(mechanisms, self.packed.recorded, *self.packed, 0)
+        return np.bincount(self.packed.cells.ravel(), totals, len(mechanisms)), gradient
 
     def by_trip(self, mechanisms: Floats) -> Floats:
         """The log-likelihood of each trip, up to the last one that is scored."""

@@ -6,19 +6,27 @@ The way forward scores each choice and leaves the memories on a tape. The way ba
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
+from bayesmdp.families.choices.lanes import (
+    ADDED,
+    CATCH,
+    CHOICE,
+    GAIN,
+    LAPSE,
+    NORMALISED,
+    PERSISTENCE,
+    SITE,
+    STICKINESS,
+    WIDTH,
+    at,
+    effects,
+    put,
+    put_scalings,
+)
 from bayesmdp.families.choices.rules import FIRST_BIAS, FIRST_MEMORY
+from bayesmdp.families.choices.two_sites import two_site_scores
 from bayesmdp.native.elementary import exp_and_expm1, log_and_inverse
 from bayesmdp.native.kernels import inner_kernel, kernel
-from bayesmdp.native.vectors import Vector, if_below, loader, store, summed, zero_like
-
-WIDTH = 8
-# What `casts[step, :, sequence]` holds. A site is -1 in a missed step, and so is a choice that is not scored.
-SITE, CATCH, CHOICE = range(3)
-# The rows of a `Mechanism`.
-_GAIN, _STICKINESS, _LAPSE, _HERE_CAUGHT, _HERE_MISSED = range(5)
-_AWAY_CAUGHT, _AWAY_MISSED, _ADDED, _NORMALISED, _PERSISTENCE = range(5, FIRST_BIAS)
-
-_load = loader(WIDTH)
+from bayesmdp.native.vectors import Vector, if_below, summed, zero_like
 
 
 @kernel
@@ -58,14 +66,17 @@ def log_likelihood(
                     0.0,
                 )
         first, end = ends[batch], ends[batch + 1]
-        scores = _forward(own, casts[first:end], tape, scratch, slopes, by_step[first:end])
-        _put(totals, batch, scores)
+        if n_sites == 2 and not forecast:
+            scores = two_site_scores(own, casts[first:end], tape, slopes)
+        else:
+            scores = _forward(own, casts[first:end], tape, scratch, slopes, by_step[first:end])
+            if not forecast:
+                _back(own, casts[first:end], tape, scratch, slopes)
+        put(totals, batch, scores)
         total += summed(scores)
-        if not forecast:
-            _back(own, casts[first:end], tape, scratch, slopes)
-            for number in range(n_numbers):
-                for sequence in range(WIDTH):
-                    gradient[cells[batch, sequence], number] += slopes[number, sequence]
+        for number in range(n_numbers):
+            for sequence in range(WIDTH):
+                gradient[cells[batch, sequence], number] += slopes[number, sequence]
 
     chances = np.empty((len(places) * forecast, n_sites))
     for choice in range(len(chances)):
@@ -75,29 +86,8 @@ def log_likelihood(
 
 
 @inner_kernel
-def _at(array: Floats, row: int) -> Vector:
-    return _load(array, row * WIDTH)
-
-
-@inner_kernel
-def _put(array: Floats, row: int, value: Vector) -> None:
-    store(array, row * WIDTH, value)
-
-
-@inner_kernel
 def _if_site(sites: Vector, site: int, then: Vector, otherwise: Vector) -> Vector:
     return if_below((sites - site) * (sites - site), 0.5, then, otherwise)
-
-
-@inner_kernel
-def _effects(own: Floats, fished: Vector, catch: Vector) -> tuple[Vector, Vector, Vector]:
-    """What a cast scales the memory by, here and elsewhere, and what it adds here."""
-    elsewhere = if_below(fished, 0, 1, if_below(0, catch, _at(own, _AWAY_CAUGHT), _at(own, _AWAY_MISSED)))
-    return (
-        if_below(0, catch, _at(own, _HERE_CAUGHT), _at(own, _HERE_MISSED)),
-        elsewhere,
-        catch * _at(own, _ADDED),
-    )
 
 
 @inner_kernel
@@ -107,25 +97,25 @@ def _forward(
     """A step of the tape has each site's memory, the slope of that step's score by each, and the normaliser."""
     n_sites, stride, even = len(odds), tape.shape[1], 1 / len(odds)
     gain, stickiness, lapse, persistence = (
-        _at(own, _GAIN),
-        _at(own, _STICKINESS),
-        _at(own, _LAPSE),
-        _at(own, _PERSISTENCE),
+        at(own, GAIN),
+        at(own, STICKINESS),
+        at(own, LAPSE),
+        at(own, PERSISTENCE),
     )
     zero = total = by_gain = by_stickiness = by_lapse = zero_like(gain)
     last = zero - 1
     for site in range(n_sites):
-        _put(tape, site, zero + FIRST_MEMORY)
+        put(tape, site, zero + FIRST_MEMORY)
     for step in range(len(casts)):
-        now, choice = step * stride, _at(casts, 3 * step + CHOICE)
-        first = gain * _at(tape, now) + _at(own, FIRST_BIAS) + _if_site(last, 0, stickiness, zero)
+        now, choice = step * stride, at(casts, 3 * step + CHOICE)
+        first = gain * at(tape, now) + at(own, FIRST_BIAS) + _if_site(last, 0, stickiness, zero)
         all_odds = chosen_odds = zero + 1
-        _put(odds, 0, all_odds)
+        put(odds, 0, all_odds)
         for site in range(1, n_sites):
-            pull = _at(own, FIRST_BIAS + site) + _if_site(last, site, stickiness, zero) - first
-            log_odds = gain * _at(tape, now + site) + pull
+            pull = at(own, FIRST_BIAS + site) + _if_site(last, site, stickiness, zero) - first
+            log_odds = gain * at(tape, now + site) + pull
             value = exp_and_expm1(if_below(log_odds, 700, log_odds, 700))[0]
-            _put(odds, site, value)
+            put(odds, site, value)
             all_odds, chosen_odds = all_odds + value, _if_site(choice, site, value, chosen_odds)
         share = 1 / all_odds
         attentive = chosen_odds * share
@@ -136,69 +126,64 @@ def _forward(
         by_lapse = by_lapse + (even - attentive) * inverse
         weight = (1 - lapse) * attentive * inverse
 
-        fished = _at(casts, 3 * step + SITE)
-        here, elsewhere, added = _effects(own, fished, _at(casts, 3 * step + CATCH))
+        fished = at(casts, 3 * step + SITE)
+        here, elsewhere, added = effects(own, fished, at(casts, 3 * step + CATCH))
         memories = zero
         for site in range(n_sites):
-            memory, soft = _at(tape, now + site), _at(odds, site) * share
+            memory, soft = at(tape, now + site), at(odds, site) * share
             if len(chances):
-                _put(chances, step * n_sites + site, soft + lapse * (even - soft))
+                put(chances, step * n_sites + site, soft + lapse * (even - soft))
             slope = _if_site(choice, site, weight, zero) - weight * soft
             by_gain, by_stickiness = (
                 by_gain + slope * memory,
                 by_stickiness + _if_site(last, site, slope, zero),
             )
-            _put(slopes, FIRST_BIAS + site, _at(slopes, FIRST_BIAS + site) + slope)
-            _put(tape, now + n_sites + site, slope * gain)
+            put(slopes, FIRST_BIAS + site, at(slopes, FIRST_BIAS + site) + slope)
+            put(tape, now + n_sites + site, slope * gain)
             memory = _if_site(fished, site, here * memory + added, elsewhere * memory)
-            _put(tape, now + stride + site, memory)
+            put(tape, now + stride + site, memory)
             memories = memories + memory
-        if own[_NORMALISED, 0]:
+        if own[NORMALISED, 0]:
             scale = 1 / memories
-            _put(tape, now + stride - 1, scale)
+            put(tape, now + stride - 1, scale)
             for after in range(now + stride, now + stride + n_sites):
-                _put(tape, after, _at(tape, after) * persistence * scale + (1 - persistence) * even)
+                put(tape, after, at(tape, after) * persistence * scale + (1 - persistence) * even)
         last = if_below(fished, 0, last, fished)
-    _put(slopes, _GAIN, by_gain)
-    _put(slopes, _STICKINESS, by_stickiness)
-    _put(slopes, _LAPSE, by_lapse)
+    put(slopes, GAIN, by_gain)
+    put(slopes, STICKINESS, by_stickiness)
+    put(slopes, LAPSE, by_lapse)
     return total
 
 
 @inner_kernel
 def _back(own: Floats, casts: Floats, tape: Floats, later: Floats, slopes: Floats) -> None:
     """`later[site]` is the slope of all later scores by the memory after a step."""
-    n_sites, stride, persistence = len(later), tape.shape[1], _at(own, _PERSISTENCE)
+    n_sites, stride, persistence = len(later), tape.shape[1], at(own, PERSISTENCE)
     zero = zero_like(persistence)
     by_here = by_here_caught = by_elsewhere = by_elsewhere_caught = by_added = by_persistence = zero
     for site in range(n_sites):
-        _put(later, site, zero)
+        put(later, site, zero)
     for step in range(len(casts) - 1, -1, -1):
-        now, fished, catch = step * stride, _at(casts, 3 * step + SITE), _at(casts, 3 * step + CATCH)
-        here, elsewhere, _ = _effects(own, fished, catch)
-        if own[_NORMALISED, 0]:
-            scale, weighted, plain = _at(tape, now + stride - 1), zero, zero
+        now, fished, catch = step * stride, at(casts, 3 * step + SITE), at(casts, 3 * step + CATCH)
+        here, elsewhere, _ = effects(own, fished, catch)
+        if own[NORMALISED, 0]:
+            scale, weighted, plain = at(tape, now + stride - 1), zero, zero
             for site in range(n_sites):
-                belief = _at(tape, now + site) * _if_site(fished, site, here, elsewhere) * scale
-                weighted, plain = weighted + _at(later, site) * belief, plain + _at(later, site)
+                belief = at(tape, now + site) * _if_site(fished, site, here, elsewhere) * scale
+                weighted, plain = weighted + at(later, site) * belief, plain + at(later, site)
             by_persistence = by_persistence + weighted - plain * (1 / n_sites)
             for site in range(n_sites):
-                _put(later, site, (_at(later, site) - weighted) * (persistence * scale))
+                put(later, site, (at(later, site) - weighted) * (persistence * scale))
         at_here = at_elsewhere = zero
         for site in range(n_sites):
-            slope, memory = _at(later, site), _at(tape, now + site)
+            slope, memory = at(later, site), at(tape, now + site)
             own_slope = _if_site(fished, site, slope, zero)
             at_here, at_elsewhere = at_here + own_slope * memory, at_elsewhere + (slope - own_slope) * memory
             by_added = by_added + own_slope * catch
-            _put(
-                later, site, slope * _if_site(fished, site, here, elsewhere) + _at(tape, now + n_sites + site)
-            )
+            put(later, site, slope * _if_site(fished, site, here, elsewhere) + at(tape, now + n_sites + site))
         by_here, by_here_caught = by_here + at_here, by_here_caught + at_here * catch
         by_elsewhere = by_elsewhere + if_below(fished, 0, 0, at_elsewhere)
         by_elsewhere_caught = by_elsewhere_caught + at_elsewhere * catch
-    _put(slopes, _HERE_CAUGHT, by_here_caught)
-    _put(slopes, _HERE_MISSED, by_here - by_here_caught)
-    _put(slopes, _AWAY_CAUGHT, by_elsewhere_caught)
-    _put(slopes, _AWAY_MISSED, by_elsewhere - by_elsewhere_caught)
-    _put(slopes, _ADDED, by_added)
-    _put(slopes, _PERSISTENCE, by_persistence)
+    put_scalings(slopes, by_here, by_here_caught, by_elsewhere, by_elsewhere_caught)
+    put(slopes, ADDED, by_added)
+    put(slopes, PERSISTENCE, by_persistence)

@@ -78,11 +78,22 @@ def test_the_kernel_and_its_gradient_match_a_plain_loop(rule, n_sites):
     batches, numbers = Batches.of(casts), mechanism(rule, values, n_sites)
     chances = batches.chances(numbers[None])[np.arange(len(casts.choices)), casts.column("site")]
     np.testing.assert_allclose(np.log(chances), plain_log_chances(rule, values, records.table, records.sites))
+    assert batches.by_trip(numbers[None]).sum() == pytest.approx(np.log(chances).sum())
     for name, value in values.items():
         sides = [values | {name: value + step} for step in (1e-6, -1e-6)]
         ahead, behind = (plain_log_chances(rule, one, records.table, records.sites).sum() for one in sides)
         move = np.subtract(*(mechanism(rule, one, n_sites) for one in sides))
-        assert batches.gradient(numbers[None])[0] @ move == pytest.approx(ahead - behind, rel=1e-4, abs=1e-11)
+        assert batches.by_cell(numbers[None])[1][0] @ move == pytest.approx(
+            ahead - behind, rel=1e-4, abs=1e-11
+        )
+
+
+@pytest.mark.parametrize("stickiness", [0.5, 300])
+def test_chances_too_small_to_multiply_are_scored(stickiness):
+    records, values = bm.Choices(rule="trace").simulate(trips=2, steps=3000, seed=1), RULES["trace"]
+    values = values | {"stickiness": stickiness}
+    total = Batches.of(casts_of(records)).by_trip(mechanism("trace", values, 2)[None]).sum()
+    assert total == pytest.approx(plain_log_chances("trace", values, records.table, records.sites).sum())
 
 
 @pytest.mark.parametrize("rule", RULES)

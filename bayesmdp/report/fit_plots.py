@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from bayesmdp.modelling.fit import Fit
 
 _MOST_PANELS = 12
-_LONG_GAP = 10
+_LONG_GAP, _FLOOR = 10, -0.32
 # Whole trips are shown until they hold this many rows, and a longer series is averaged down to this many points.
 _ROWS_SHOWN, _MOST_POINTS = 300, 600
 
@@ -88,10 +88,7 @@ def plot_hidden_state(fit: Fit, trips: str | Sequence[str] | None = None, *, ax:
     Returns:
         The axes.
     """
-    records = fit.records.subset(fit.records.table["trip"].isin(_chosen_trips(fit.records.table, trips)))
-    path = fit.family.hidden_path(replace(fit, records=records))
-    if path is None or path.index.names[:2] != ["trip", "step"]:
-        raise InputError(f"The {fit.family.name} model has no hidden state that moves through trips.")
+    path, rows = _path_and_catches(fit, trips)
     ax = styled_axes(ax, (8, 3.2))
     trip, step = path.index.get_level_values(0).astype(str), path.index.get_level_values(1).to_numpy()
     lengths = path.groupby(trip, sort=False).apply(lambda one: one.index[-1][1] + 1)
@@ -106,32 +103,54 @@ def plot_hidden_state(fit: Fit, trips: str | Sequence[str] | None = None, *, ax:
         time, chances.T, labels=[as_text(name, 18) for name in path], colors=COLOURS, alpha=0.5, lw=0
     )
 
-    rows = records.usable
-    when = np.interp(starts[rows["trip"].astype(str)].to_numpy() + rows["step"].to_numpy(), steps, place)
-    # Where the hidden states are sites, a catch has the colour of the site at which it was made.
-    colour = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(path)}
-    colours = [colour.get(site, GREY) for site in rows["site"]]
-    every = slice(None, None, -(-len(rows) // (2 * _MOST_POINTS)))
-    catch, floor = rows["catch"].to_numpy()[every], -0.32
-    heights = 0.015 + 0.24 * catch / max(catch.max(), 1)
-    ax.vlines(
-        when[every], floor, floor + heights, colors=colours[every], lw=np.clip(300 / len(catch), 0.6, 3)
-    )
+    floor = 0 if rows is None else _FLOOR
+    if rows is not None:
+        when = np.interp(starts[rows["trip"].astype(str)].to_numpy() + rows["step"].to_numpy(), steps, place)
+        _mark_catches(ax, rows, when, list(path))
     ax.vlines(np.interp(starts.to_numpy()[1:], steps, place) - 0.5, floor, 1, colors="black", lw=0.8)
     ax.vlines(place[is_long] - 0.5, floor, 1, colors="black", lw=0.8, linestyles=":")
-    ax.set_yticks([floor + 0.13, 0, 0.5, 1], [f"catch\n(0 to {show(float(catch.max()))})", "0", "0.5", "1"])
     shown = in_words([as_text(name, 12) for name in starts.index], most=3)
     ax.set(xlim=(-0.5, place[-1] + 0.5), ylim=(floor, 1))
-    label = "step" if fit.records.trips == 1 else f"step, through trip{'s' * (len(starts) > 1)} {shown}"
+    label = (
+        "step"
+        if rows is not None and fit.records.trips == 1
+        else f"step, through trip{'s' * (len(starts) > 1)} {shown}"
+    )
     ax.set_xlabel(label + ", less long gaps (dotted)" * bool(is_long.any()))
-    ax.set_ylabel("chance", y=0.62, labelpad=-18)
+    ax.set_ylabel("chance", **({} if rows is None else {"y": 0.62, "labelpad": -18}))
     if path.shape[1] <= len(COLOURS):
         legend_above(ax, 3 if path.shape[1] > 4 else 4)
     return ax
 
 
-def _chosen_trips(table: pd.DataFrame, trips: str | Sequence[str] | None) -> list[str]:
-    sizes = table.groupby("trip", observed=True)["catch"].count()
+def _path_and_catches(
+    fit: Fit, trips: str | Sequence[str] | None
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Those of the chosen trips. A user's own model has a path, but no catches."""
+    table, rows = fit.records.table, None
+    if {"trip", "catch"} <= {*table}:
+        chosen = _chosen_trips(table.groupby("trip", observed=True)["catch"].count(), trips)
+        fit = replace(fit, records=fit.records.subset(table["trip"].isin(chosen)))
+        rows = fit.records.usable
+    path = fit.family.hidden_path(fit)
+    if path is None or path.index.names[:2] != ["trip", "step"]:
+        raise InputError(f"The {fit.family.name} model has no hidden state that moves through trips.")
+    if rows is None:
+        path = path.loc[_chosen_trips(path.groupby("trip", sort=False).size(), trips)]
+    return path, rows
+
+
+def _mark_catches(ax: Axes, rows: pd.DataFrame, when: Floats, states: Sequence[str]) -> None:
+    # Where the hidden states are sites, a catch has the colour of the site at which it was made.
+    colour = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(states)}
+    every = slice(None, None, -(-len(rows) // (2 * _MOST_POINTS)))
+    colours, catch = [colour.get(site, GREY) for site in rows["site"][every]], rows["catch"].to_numpy()[every]
+    heights = 0.015 + 0.24 * catch / max(catch.max(), 1)
+    ax.vlines(when[every], _FLOOR, _FLOOR + heights, colors=colours, lw=np.clip(300 / len(catch), 0.6, 3))
+    ax.set_yticks([_FLOOR + 0.13, 0, 0.5, 1], [f"catch\n(0 to {show(float(catch.max()))})", "0", "0.5", "1"])
+
+
+def _chosen_trips(sizes: pd.Series, trips: str | Sequence[str] | None) -> list[str]:
     if trips is None:
         sizes = sizes[sizes > 0]
         return list(sizes.index[sizes.cumsum() - sizes < _ROWS_SHOWN][:12])

@@ -75,7 +75,8 @@ class Prospects:
             * (1 + 1 / parameters.get("shape", np.inf))
             * (1 + parameters.get("day_sd", 0) ** 2)
         )
-        variance = arrivals + arrivals**2 * (factors - 1).reshape(-1, 1, 1)
+        finite = arrivals if counts else expected  # A sure catch has no end of arrivals.
+        variance = finite + finite**2 * (factors - 1).reshape(-1, 1, 1)
         unseen = variance - chances @ groups.pay**2 + (chances @ groups.pay) ** 2
         return cls(arrivals, expected, chances, groups, unseen.clip(0) * counts)
 

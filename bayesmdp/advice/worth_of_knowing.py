@@ -13,7 +13,8 @@ from bayesmdp.modelling.recommendation import OPTIMAL
 def information_of(guidance: Guidance, *, thorough: bool, executor: Executor | None = None) -> Information:
     """It is measured from the plan `OPTIMAL`, on the draws that had no part in making that."""
     fit, decision, recommendation = guidance.fit, guidance.decision, guidance.recommendation
-    draws, horizon = None if thorough else fit.task.information_draws, decision.planning_horizon
+    draws = fit.task.draws_for(fit, decision) if thorough else fit.task.information_draws
+    horizon = decision.planning_horizon
     ensemble = fit.task.ensemble(fit, {k: v[:draws] for k, v in recommendation.held_out.items()}, decision)
     returns = (
         None if decision.plans_without_end else recommendation.comparison.scores[OPTIMAL].returns[:draws]

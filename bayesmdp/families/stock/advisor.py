@@ -12,7 +12,7 @@ from bayesmdp.core.display import show
 from bayesmdp.core.errors import InputError, number, whole_number
 from bayesmdp.families.stock.decision import StockDecision
 from bayesmdp.families.stock.estimation import series_of
-from bayesmdp.families.stock.grid import nearest
+from bayesmdp.families.stock.grid import catches_of, nearest, readings_of
 from bayesmdp.families.stock.management import (
     as_written,
     assessment_of,
@@ -168,7 +168,9 @@ class StockAdvisor(Advisor):
 
     def _by_plan(self, catches: Floats, readings: Floats) -> float:
         """A plan takes each reading in the step for which it was made, and a current one besides."""
-        skipped, policy, grid = first_year(self._fit, self._decision) - self._start, self._policy, self._grid
+        skipped, policy = first_year(self._fit, self._decision) - self._start, self._policy
+        # A saved plan keeps its own catches and readings, whatever today's settings are.
+        grid = replace(self._grid, catches=catches_of(self._problem), readings=readings_of(self._problem))
         seen = [
             None if np.isnan(value) else int(nearest(grid.readings, value)) for value in readings[skipped:]
         ]
@@ -177,7 +179,13 @@ class StockAdvisor(Advisor):
         agent = Agent(policy, self._problem)
         for catch, reading in zip(catches[skipped:], seen[:-1] if is_late else seen[1:], strict=True):
             agent.update(reading, int(nearest(grid.catches, catch)))
-        if seen[-1] is not None and (is_late or len(seen) == 1) and isinstance(policy, BeliefPolicy):
+        is_same_grid = np.array_equal(grid.readings, self._grid.readings)
+        if (
+            is_same_grid
+            and seen[-1] is not None
+            and (is_late or len(seen) == 1)
+            and isinstance(policy, BeliefPolicy)
+        ):
             stocks = self._stocks[:: -(-len(self._stocks) // 64)]
             likely = grid.sightings(stocks, grid.biomass[None, None]).mean(axis=0)[0, :, seen[-1]]
             belief = np.asarray(agent.belief) * np.resize(likely, policy.model.n_states)

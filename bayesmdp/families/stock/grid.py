@@ -87,19 +87,27 @@ class Grid:
         return np.diff(ndtr((edges - centre[..., None]) / spread), prepend=0, append=1)
 
 
-def axes_of(problem: Problem | Ensemble) -> tuple[Floats, Floats, Floats]:
-    """The biomasses and catches that a stock's problem measures, and the estimates that a rule can be shown."""
-    if not {"biomass", "catch_change"} <= problem.measures.keys():
+def biomass_of(problem: Problem | Ensemble) -> Floats:
+    """`[s]`: the biomass that a stock's problem measures in each state."""
+    return _measured(problem, "biomass").reshape(-1, problem.n_states, problem.n_actions)[0, :, 0]
+
+
+def catches_of(problem: Problem | Ensemble) -> Floats:
+    """`[a]`: the catch that each action sets."""
+    return _measured(problem, "catch_change").reshape(-1, problem.n_actions)[0]
+
+
+def readings_of(problem: Problem | Ensemble) -> Floats:
+    """What a rule can be shown. An observation is its reading, as a problem has no measures of observations."""
+    return biomass_of(problem) if problem.observations is None else np.array(problem.observations, float)
+
+
+def _measured(problem: Problem | Ensemble, name: str) -> Floats:
+    if name not in problem.measures:
         raise InputError(
             "A harvest rule needs a stock's problem, from Stock.problem or a stock fit's ensemble."
         )
-    biomass = problem.measures["biomass"].values.reshape(-1, problem.n_states, problem.n_actions)[0, :, 0]
-    catches = problem.measures["catch_change"].values.reshape(-1, problem.n_actions)[0]
-    return (
-        biomass,
-        catches,
-        biomass if problem.observations is None else np.array(problem.observations, float),
-    )
+    return problem.measures[name].values
 
 
 def nearest(points: Floats, values: Floats | float) -> Ints:

@@ -24,7 +24,7 @@ from bayesmdp.evaluation.comparison import Comparison
 from bayesmdp.evaluation.simulate import simulate
 from bayesmdp.families.stock.estimation import series_of
 from bayesmdp.families.stock.futures import Futures, World
-from bayesmdp.families.stock.grid import axes_of
+from bayesmdp.families.stock.grid import catches_of, readings_of
 from bayesmdp.families.stock.projections import project
 from bayesmdp.families.stock.retrospectives import Retrospective
 from bayesmdp.families.stock.rules import written_rule
@@ -217,7 +217,7 @@ def plot_harvest_rules(policies: Mapping[str, Any], problem: Any, *, ax: Axes | 
         problem: A stock's problem or ensemble.
         ax: Where to draw. By default on a new figure.
     """
-    _, catches, readings = axes_of(problem)
+    catches, readings = catches_of(problem), readings_of(problem)
     ax = styled_axes(ax)
     for name, policy in policies.items():
         if rule := written_rule(policy):

@@ -11,7 +11,7 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.calls import parsed_call
 from bayesmdp.core.display import Block, show
 from bayesmdp.core.errors import InputError, number
-from bayesmdp.families.stock.grid import axes_of, nearest
+from bayesmdp.families.stock.grid import biomass_of, catches_of, nearest, readings_of
 from bayesmdp.policies.actor import Actor, Moment, Start
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.mixture import Mixture
@@ -67,7 +67,7 @@ class Assessment:
 
     @classmethod
     def of(cls, problem: Problem | Ensemble) -> Assessment:
-        biomass, catches, _ = axes_of(problem)
+        biomass, catches = biomass_of(problem), catches_of(problem)
         grown = (problem.sparse_transition[:: len(catches)] @ biomass).reshape(-1, len(biomass)).mean(axis=0)
         initial = problem.initial.reshape(-1, len(biomass)).mean(axis=0)
         possible = initial > 0
@@ -125,7 +125,7 @@ class HarvestRule(Policy):
         return self if self.outlook is not None else replace(self, outlook=Assessment.of(problem))
 
     def bind(self, problem: Problem) -> Policy:
-        rule, (_, catches, readings) = self.informed(problem), axes_of(problem)
+        rule, catches, readings = self.informed(problem), catches_of(problem), readings_of(problem)
         if rule.outlook.terms != Terms():
             return _RuleWithMemory(catches, readings, rule=rule)
         if problem.observations is None:
@@ -235,7 +235,7 @@ class ConstantCatch(HarvestRule):
 
     def bind(self, problem: Problem) -> Policy:
         """Off the grid, it is the mixture of the two nearest catches whose mean is `amount`."""
-        catches = axes_of(problem)[1]
+        catches = catches_of(problem)
         if self.amount > catches[-1] * (1 + 1e-9):
             raise InputError(
                 f"A catch of {self.amount:g} is above this grid's largest, {catches[-1]:g}. "

@@ -12,7 +12,7 @@ from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import show
 from bayesmdp.core.errors import InputError, SamplingError, number, positive
 from bayesmdp.core.parallel import run_jobs
-from bayesmdp.core.seeds import Seed, child_seeds, generator, stated_seed
+from bayesmdp.core.seeds import Seed, child_seeds, generator
 from bayesmdp.families.stock import imagined
 from bayesmdp.families.stock.coordinates import coordinates
 from bayesmdp.families.stock.parameters import BY_INDEX, MOST, index_priors, usual_priors
@@ -214,16 +214,37 @@ class StockModel(Family):
             )
         return as_modelled(super().sample(records, seed, **sampler), self.fixed)
 
+    def with_usual_scenarios(self) -> Self:
+        """This family with scenarios for the options that it leaves open, unless it has its own."""
+        if self.scenarios is not None:
+            return self
+        starts = self.initial_depletion is None and "initial_depletion" not in self.priors
+        return replace(self, scenarios=usual_scenarios(curves=self.production is None, starts=starts))
+
+    def fit(
+        self, records: Any, *, seed: Seed = None, executor: Executor | None = None, **sampler: Any
+    ) -> Fit:
+        """Sample the posterior: of one model, or of the mixture of the stated scenarios.
+
+        Args:
+            records: A file, a DataFrame, `Records`, or the list of one stock's tables.
+            seed: The same seed gives the same draws. By default a fresh one.
+            executor: Where to fit the scenarios. By default here.
+            sampler: Any of `draws` (1,000 a chain, or 800 in a scenario), `tune` (200), `chains` (4) and `search`.
+
+        Returns:
+            The fit. With scenarios, the variable `scenario` says which each draw is from.
+
+        Raises:
+            SamplingError: If the draws miss the limits on divergences, R-hat or effective size.
+        """
+        return super().fit(records, seed=seed, executor=executor, **sampler)
+
     def fit_for_advice(
         self, records: Records, *, seed: int, executor: Executor | None = None, **sampler: Any
     ) -> Fit:
-        """The mixture over the stated scenarios, or else over the usual ones for the options left open."""
-        family, seed = self, stated_seed(seed)
-        if self.scenarios is None:
-            starts = self.initial_depletion is None and "initial_depletion" not in self.priors
-            family = replace(self, scenarios=usual_scenarios(curves=self.production is None, starts=starts))
-        family = family.settled(records)
-        return Fit.from_posterior(family.sample(records, seed, executor, **sampler), family, records, seed)
+        """`fit`, with the usual scenarios unless the family has its own."""
+        return self.with_usual_scenarios().fit(records, seed=seed, executor=executor, **sampler)
 
     def draw_prior(self, records: Records, draws: int, seed: Seed = None) -> Parameters:
         rng, series = generator(seed), self.series(records)

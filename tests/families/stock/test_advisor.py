@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import bayesmdp as bm
-from tests.stock_examples import rebuilt_fit, usual_fit
+from bayesmdp.families.stock.management import assessment_of, world_of
+from tests.stock_examples import usual_fit
 
 
 def index_for(biomass):
@@ -29,7 +30,7 @@ def test_a_rule_sets_the_catch_from_the_latest_index():
     assert float(advisor.advice.action) == pytest.approx(0.2 * present, abs=40)
     assert "forecast" in advisor.advice.sentence
     advice = advisor.update(index=index_for(2000))
-    assert (advice.action, sum(advice.belief.values())) == ("400", pytest.approx(1))
+    assert (float(advice.action), sum(advice.belief.values())) == pytest.approx((400, 1))
     assert "in 2021" in advice.sentence
     advisor.update(catch=400)
     assert "Catch 500 in 2022" in advisor.update(index=index_for(2500)).sentence
@@ -61,7 +62,7 @@ def test_a_file_may_repeat_the_fitted_years():
         ({"year": 2023, "index": 4}, "2021|2022"),
         ({"year": 2022, "catch": 100}, "no row for 2021"),
         ({"year": 2010, "index": 4}, "at least 2021"),
-        ({"index": 0}, "in 2021"),
+        ({"index": -1}, "in 2021"),
         ({"catch": -1}, "catch of 2021"),
         ({"index": 4000}, "too far from what the fit expected"),
         ({"catch": 1e6}, "too far from what the fit expected"),
@@ -76,19 +77,30 @@ def test_a_faulty_row_is_refused_and_leaves_no_trace(row, message):
     assert advisor.update() == before
 
 
-def test_the_whole_flow_recommends_a_rule_within_the_limit():
-    own = {"cautious": "HarvestRate(0.02)"}
-    analysis = bm.analyze(rebuilt_fit(), most_risk=0.1, low_depletion=0.45, policies=own)
-    measures = analysis.comparison.measures
-    assert measures["risk"][analysis.recommended] < 0.15 < measures["risk"]["optimal"]
-    assert measures["yield"][analysis.recommended] > measures["yield"]["cautious"]
-    assert analysis.in_words["cautious"] == "catch 2.0% of the estimated biomass"
-
-
-def test_a_limit_that_nothing_keeps_gets_the_safest_rule():
-    analysis = bm.analyze(usual_fit(), most_risk=0.01, low_depletion=0.5)
-    risk = analysis.comparison.measures["risk"]
-    assert analysis.conclusion[0].startswith(
-        "None of these policies keeps risk at most 0.01. To come nearest, "
+@pytest.mark.parametrize("settings", [{}, {"lag": 0}, {"lag": 2, "fixed_years": 3, "overrun": 0.1}])
+def test_for_twenty_years_an_advisor_sets_the_catches_that_were_simulated(settings):
+    fit, decision = usual_fit(), usual_fit().decision(**settings)
+    rule, world = (
+        bm.HockeyStick(0.18, 900, 2400, outlook=assessment_of(fit, decision)),
+        world_of(fit, decision, 1),
     )
-    assert risk[analysis.recommended] == pytest.approx(risk.min(), rel=0.05)
+    quota, catch, biomass = (values[:, 0] for values in world.under(rule))
+    index = world.grid.q * biomass * world._luck[1][:, 0]
+    for year in (0, 1, 2, 3, 4, 19):
+        known = np.arange(year + 1) <= year - decision.lag
+        # The simulation takes the fit to hold all that is known in the first year.
+        known[0] &= decision.lag > 0
+        rows = {
+            "year": 2021 + np.arange(year + 1),
+            "catch": [*catch[:year], np.nan],
+            "index": np.where(known, index[: year + 1], np.nan),
+        }
+        advisor = fit.advisor(rule, **settings)
+        advice = advisor.read(pd.DataFrame(rows)) if year else advisor.advice
+        assert float(advice.action) == pytest.approx(quota[year])
+
+
+def test_a_collapse_that_the_fit_did_not_expect_cuts_the_catch_and_asks_for_a_new_fit():
+    advice = usual_fit().advisor("HarvestRate(0.2)").update(catch=300, index=index_for(200))
+    assert float(advice.action) == pytest.approx(40)
+    assert "fit again" in advice.sentence

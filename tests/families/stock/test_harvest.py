@@ -1,5 +1,4 @@
 from functools import cache
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -7,27 +6,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayesmdp as bm
-from bayesmdp.families.stock.grid import Grid
-from bayesmdp.families.stock.rules import amounts, parsed_rule
-from bayesmdp.families.stock.status import common_grid
-from bayesmdp.families.stock.tuning import under_rules
+from bayesmdp.families.stock.choice import written_choice
+from bayesmdp.families.stock.dynamics import Stocks
+from bayesmdp.families.stock.grid import Grid, biomass_of, catches_of
+from bayesmdp.families.stock.management import world_of
+from bayesmdp.families.stock.rules import parsed_rule
 from tests.stock_examples import flexible_fit, rebuilt_fit, usual_fit
 
 DRAWS = 48
 
 
+RULES = {
+    "constant": bm.ConstantCatch(337),
+    "rate": bm.HarvestRate(0.2),
+    "escapement": bm.Escapement(2000),
+    "stick": bm.HockeyStick(0.2, 1000, 2500),
+}
+
+
 @cache
-def tuned(fitted=usual_fit, **settings):
-    fit = fitted()
-    ensemble = fit.ensemble(DRAWS, **settings)
-    return ensemble, fit.family.rules(fit, ensemble, fit.decision(**settings))
+def usual_ensemble():
+    return usual_fit().ensemble(DRAWS)
 
 
 def test_the_best_policy_leaves_reeds_escapement():
     mdp = bm.Stock().problem(r=0.75, K=1, process_variance=0, known_biomass=True, refine=8)
     solution = bm.solve(mdp)
-    biomass = amounts(mdp.states)
-    left = biomass + 0.75 * biomass * (1 - biomass) - amounts(mdp.actions)[solution.policy.table]
+    biomass = biomass_of(mdp)
+    left = biomass + 0.75 * biomass * (1 - biomass) - catches_of(mdp)[solution.policy.table]
     assert left[(biomass > 0.35) & (biomass < 0.6)] == pytest.approx(0.4649123, abs=0.005)
     assert not solution.policy.table[biomass < 0.3].any()
     surplus = 0.75 * 0.4649123 * (1 - 0.4649123)
@@ -46,10 +52,8 @@ def test_process_error_keeps_its_mean_and_variance_on_the_grid(left, noise):
 
 
 def test_each_draw_starts_from_its_own_stock_on_one_grid():
-    fit, (ensemble, _) = usual_fit(), tuned()
-    assert ensemble.initial @ amounts(ensemble.states) == pytest.approx(
-        fit.parameters(DRAWS)["biomass"][:, -1]
-    )
+    fit, ensemble = usual_fit(), usual_ensemble()
+    assert ensemble.initial @ biomass_of(ensemble) == pytest.approx(fit.parameters(DRAWS)["biomass"][:, -1])
     other = fit.ensemble(3)
     assert (other.states, other.actions, other.observations) == (
         ensemble.states,
@@ -64,31 +68,29 @@ def test_a_catch_above_the_stock_pays_only_what_is_there_and_ends_it():
 
 
 @pytest.mark.parametrize(
-    ("fitted", "settings"), [(usual_fit, {}), (flexible_fit, {}), (usual_fit, {"known_biomass": True})]
+    ("fitted", "settings"),
+    [(usual_fit, {}), (flexible_fit, {"lag": 0, "overrun": 0.1}), (usual_fit, {"known_biomass": True})],
 )
 def test_the_grid_agrees_with_the_continuous_model(fitted, settings):
-    fit, (ensemble, rules) = fitted(), tuned(fitted, **settings)
-    decision = fit.decision(**settings)
-    stocks = fit.family.stocks(fit.parameters(DRAWS), decision)[np.arange(200 * DRAWS) % DRAWS]
-    q = None if settings else common_grid(fit, decision).q
-    catch, biomass = np.stack(list(islice(under_rules(list(rules.values()), stocks, q, seed=1), 20)), axis=1)
-    measures = bm.compare(rules, ensemble, horizon=20).measures
-    assert measures["yield"].tolist() == pytest.approx(catch.mean(axis=(0, 2)), rel=0.02)
-    assert measures["risk"].tolist() == pytest.approx(
-        (biomass < 0.2 * stocks.K).any(axis=0).mean(axis=1), abs=0.03
-    )
-    assert measures["catch_change"]["constant catch"] == 0 < measures["catch_change"]["harvest rate"]
+    fit, decision = fitted(), fitted().decision(**settings)
+    ensemble = fit.ensemble(DRAWS, **settings)
+    world = world_of(fit, decision, 1, Stocks(**ensemble.parameters))
+    futures = [world.under(rule.informed(ensemble)) for rule in RULES.values()]
+    measures = bm.compare(RULES, ensemble, horizon=20).measures
+    assert measures["yield"].tolist() == pytest.approx([one.catch.mean() for one in futures], rel=0.02)
+    risks = [world.below_limit(one)[1:].any(axis=0).mean() for one in futures]
+    assert measures["risk"].tolist() == pytest.approx(risks, abs=0.03)
+    assert measures["catch_change"]["constant"] == 0 < measures["catch_change"]["rate"]
 
 
 def test_refining_the_grid_hardly_moves_the_yield():
-    ensemble, rules = tuned()
-    coarse = bm.compare(rules, ensemble[::3], horizon=20).measures["yield"]
-    fine = bm.compare(rules, usual_fit().ensemble(DRAWS // 3, refine=2), horizon=20).measures["yield"]
+    coarse = bm.compare(RULES, usual_ensemble()[::3], horizon=20).measures["yield"]
+    fine = bm.compare(RULES, usual_fit().ensemble(DRAWS // 3, refine=2), horizon=20).measures["yield"]
     assert fine.tolist() == pytest.approx(coarse.tolist(), rel=0.02)
 
 
 def test_a_rule_does_not_learn_a_draws_own_scale():
-    ensemble, _ = tuned()
+    ensemble = usual_ensemble()
     rule = bm.HarvestRate(0.2).bind(ensemble.mean())
     together = bm.evaluate(bm.HarvestRate(0.2), ensemble, horizon=10).value
     assert [bm.evaluate(rule, ensemble[draw], horizon=10).value for draw in (0, 7)] == pytest.approx(
@@ -96,26 +98,31 @@ def test_a_rule_does_not_learn_a_draws_own_scale():
     )
 
 
-def test_tuned_rules_beat_their_neighbours():
-    ensemble, rules = tuned()
-    rate, level = rules["harvest rate"].rate, rules["escapement"].level
-    for kind, best in ((bm.HarvestRate, rate), (bm.Escapement, level)):
-        lower, own, higher = (
-            bm.evaluate(kind(best * x), ensemble, tol=1).value.mean() for x in (0.7, 1, 1.3)
-        )
-        assert own > max(lower, higher)
-
-
-def test_rules_are_tuned_to_stay_within_a_risk_limit():
-    limited, free = (
-        bm.compare(rules, ensemble, horizon=20).measures.drop("recent catch")
-        for ensemble, rules in (
-            tuned(rebuilt_fit, most_risk=most, low_depletion=0.45) for most in (0.1, None)
-        )
+def test_a_rule_does_not_depend_on_the_names_of_states_or_actions():
+    problem = bm.Stock().problem(known_biomass=True)
+    renamed = problem.replace(
+        states=[f"level {n}" for n in range(problem.n_states)],
+        actions=[f"quota {n}" for n in range(problem.n_actions)],
     )
-    assert (free["risk"] > 0.1).all()
-    assert (limited["risk"] < 0.12).all()
-    assert limited["yield"].max() > 0.5 * free["yield"].max()
+    plain, other = (bm.evaluate(bm.HarvestRate(0.1), one, horizon=5).value for one in (problem, renamed))
+    assert other == pytest.approx(plain)
+
+
+@pytest.mark.parametrize(("fitted", "most", "limit"), [(usual_fit, 0.02, 0.3), (rebuilt_fit, 0.1, 0.45)])
+def test_rules_are_tuned_to_stay_within_a_risk_limit(fitted, most, limit):
+    def outcomes(most_risk):
+        decision = fitted().decision(
+            most_risk=most_risk, low_depletion=limit, least_green=0, most_yearly_risk=1
+        )
+        _, rules, _ = written_choice(fitted(), decision, {}, 1)
+        world = world_of(fitted(), decision, seed=2)
+        futures = [world.under(rules[name]) for name in ("harvest rate", "escapement", "hockey stick")]
+        return np.array([(f.catch.mean(), world.below_limit(f)[1:].any(axis=0).mean()) for f in futures]).T
+
+    (limited_yield, limited_risk), (free_yield, free_risk) = outcomes(most), outcomes(None)
+    assert (free_risk > most).all()
+    assert (limited_risk < 1.2 * most).all()
+    assert limited_yield.max() > 0.7 * free_yield.max()
 
 
 def test_a_hockey_stick_eases_off_between_its_two_biomasses():
@@ -124,12 +131,11 @@ def test_a_hockey_stick_eases_off_between_its_two_biomasses():
     )
 
 
-def test_a_constant_catch_is_never_rounded_silently():
-    with pytest.raises(bm.InputError, match=r"catches = \[437\]"):
-        bm.evaluate(bm.ConstantCatch(437), tuned()[0], horizon=1)
-    assert bm.evaluate(
-        bm.ConstantCatch(437), usual_fit().ensemble(2, catches=[437]), horizon=1
-    ).value == pytest.approx(437)
+def test_a_constant_catch_is_scored_off_the_grid():
+    assert 437 not in catches_of(usual_ensemble())
+    assert bm.evaluate(bm.ConstantCatch(437), usual_ensemble(), horizon=1).value == pytest.approx(437)
+    with pytest.raises(bm.InputError, match=r"catches = \[43700\]"):
+        bm.evaluate(bm.ConstantCatch(43700), usual_ensemble(), horizon=1)
 
 
 def test_rules_are_read_from_text_and_refuse_other_problems():
@@ -156,6 +162,10 @@ def test_rules_are_read_from_text_and_refuse_other_problems():
         {"catches": 5},
         {"refine": 16},
         {"most_catch": 0},
+        {"lag": -1},
+        {"least_green": 60},
+        {"fixed_years": 0},
+        {"interim_catch": -5},
     ],
 )
 def test_bad_settings_are_refused(settings):

@@ -35,15 +35,13 @@ def test_an_index_is_drawn_over_its_own_years(ax):
 def test_indices_in_different_units_share_the_scale_of_the_biomass(ax):
     drawn = lines(plots.plot_indices(flexible_fit(), ax=ax))
     for name in ("index", "index_2"):
-        assert np.nanmean(drawn[name].get_ydata() / drawn["Fitted"].get_ydata()[:-1]) == pytest.approx(
-            1, abs=0.1
-        )
+        assert np.nanmean(drawn[name].get_ydata() / drawn["Fitted"].get_ydata()) == pytest.approx(1, abs=0.1)
 
 
 def test_the_kobe_plot_writes_each_chance_in_its_corner(ax):
     corners = {(t.get_ha(), t.get_va()): t.get_text() for t in plots.plot_kobe(usual_fit(), ax=ax).texts}
-    assert corners["left", "top"] == f"{kobe(usual_fit())['both']:.0%}"
-    assert corners["left", "bottom"] == f"{kobe(usual_fit())['overfished']:.0%}"
+    assert corners["left", "top"] == f"Red: both {kobe(usual_fit())['both']:.0%}"
+    assert corners["left", "bottom"] == f"Yellow: overfished {kobe(usual_fit())['overfished']:.0%}"
 
 
 def test_a_larger_catch_projects_a_smaller_stock(ax):

@@ -19,15 +19,12 @@ def records(**changes):
         (records(year=(4, 2003)), "more than one row for 2003"),
         (records().drop(index=3), "no row for 2003"),
         (records().drop(index=[2, 3, 4]), "no row for 2002 to 2004"),
-        (records(catch=(5, None)), "no catch for 2005"),
-        (records(catch=(7, None)), "no catch for 2007"),
         (records(catch=(5, -1)), "2005"),
-        (records(index=(2, 0)), "index is 0.* in 2002"),
         (records(index=(6, -999)), "index is -999.* in 2006"),
         (records(index=(1, "low")), "2001"),
-        (records().assign(index_2=[1, 2, 0, 1, 1, 1, 1, 1]), "index_2 is 0.* in 2002"),
+        (records().assign(index_2=0), "index_2 is never above zero"),
         (records().drop(columns="year"), "no year column"),
-        (records().drop(columns="index"), "an index in 0 years"),
+        (records().drop(columns="index"), "no index.*depletion=Beta"),
         (records().assign(catch=0), "no catch above zero"),
     ],
 )
@@ -64,8 +61,18 @@ def test_any_column_can_be_named_as_an_index():
         {"production": "pella-tomlinson", "shape": -1},
         {"initial_depletion": 0},
         {"indices": "index"},
+        {"scenarios": ["fox"]},
+        {"scenarios": {"a": {"weight": 0}}},
+        {"scenarios": {"a": {"lag": 2}}},
+        {"scenarios": {"a": {"production": "ricker"}}},
     ],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(bm.InputError):
         bm.Stock(**options)
+
+
+@pytest.mark.parametrize(("time", "last_year"), [(0.2, 2006), (0.9, 2007)])
+def test_a_survey_after_the_last_catch_opens_or_closes_its_year(time, last_year):
+    series = bm.Stock().series(bm.read_records(records(catch=(7, None)).assign(index_time=time)))
+    assert (series.years[-1], series.seen.sum(), series.missing[-1]) == (last_year, 8, last_year == 2007)

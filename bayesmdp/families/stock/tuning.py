@@ -30,12 +30,16 @@ def tuned_rules(standards: Standards) -> dict[str, HarvestRule]:
     freed = replace(assessment, terms=replace(assessment.terms, most_cut=None))
     b_msy, capacity = float(np.median(world.points["b_msy"])), float(np.median(world.stocks.K))
 
-    def boldest(make: Callable[[float], HarvestRule], safe: float, bold: float) -> HarvestRule:
-        """Bisection: within the cap at Fmsy, a bolder rule of a kind yields more."""
-        is_unsafe = standards.missed(world.under(replace(make(safe), outlook=assessment)), _SPARE)
-        outlook, value = freed if is_unsafe else assessment, bold
+    def is_safe(rule: HarvestRule, outlook: Assessment) -> bool:
+        return not standards.missed(world.under(replace(rule, outlook=outlook)), _SPARE)
+
+    def boldest(make: Callable[[float], HarvestRule], safe: float, bold: float) -> HarvestRule | None:
+        """Bisection: within the cap at Fmsy, a bolder rule of a kind yields more. None if no rule is safe."""
+        if (outlook := next((one for one in (assessment, freed) if is_safe(make(safe), one)), None)) is None:
+            return None
+        value = bold
         for _ in range(_HALVINGS + 1):
-            if standards.missed(world.under(replace(make(value), outlook=outlook)), _SPARE):
+            if not is_safe(make(value), outlook):
                 bold = value
             elif (safe := value) == bold:
                 break
@@ -46,19 +50,19 @@ def tuned_rules(standards: Standards) -> dict[str, HarvestRule]:
         np.array(assessment.present), assessment.terms.last_catch
     )
     rules = {"constant catch": boldest(ConstantCatch, 0.0, _round(float(most) / 1.005))}
-    if world.decision.index is None and not world.decision.known_biomass:
-        return rules
     ices_rate = np.quantile(world.points["f_msy"] * world.stocks.biomass, _ICES_SHARE) / assessment.present
     lower, upper = _round(_LOWER * b_msy), _round(b_msy)
-    return rules | {
-        "Fmsy": HarvestRate(f_msy, outlook=assessment),
-        "ICES rule": HockeyStick(
-            min(_round(ices_rate), f_msy), 0.0, _round(_ICES_TRIGGER * b_msy), outlook=assessment
-        ),
-        "harvest rate": boldest(HarvestRate, 0.0, f_msy),
-        "escapement": boldest(Escapement, _round(2 * capacity), lower),
-        "hockey stick": boldest(lambda rate: HockeyStick(rate, lower, upper), 0.0, f_msy),
-    }
+    if world.decision.index is not None or world.decision.known_biomass:
+        rules |= {
+            "Fmsy": HarvestRate(f_msy, outlook=assessment),
+            "ICES rule": HockeyStick(
+                min(_round(ices_rate), f_msy), 0.0, _round(_ICES_TRIGGER * b_msy), outlook=assessment
+            ),
+            "harvest rate": boldest(HarvestRate, 0.0, f_msy),
+            "escapement": boldest(Escapement, _round(2 * capacity), lower),
+            "hockey stick": boldest(lambda rate: HockeyStick(rate, lower, upper), 0.0, f_msy),
+        }
+    return {name: rule for name, rule in rules.items() if rule is not None}
 
 
 def _round(value: float) -> float:

@@ -1,6 +1,6 @@
-"""A stock's fit and plan, beside the same model written plainly in PyMC and NumPyro.
+"""A stock's fit, beside the same model written plainly in PyMC and NumPyro.
 
-python -m benchmarks.stock [albacore hake swordfish simulated]
+python -m benchmarks.stock [albacore hake swordfish bigeye lobster ...]
 """
 
 import sys
@@ -19,12 +19,12 @@ from arviz import ess
 from pymc.distributions.transforms import Interval
 
 import bayesmdp as bm
-from bayesmdp.advice.recommendation import recommend
 from bayesmdp.core.parallel import thread_count
 from bayesmdp.study.study_file import read_study
 from benchmarks.timing import ROOT, SEEDS, SHARED, print_table, timed
+from tests.stock_examples import real_records
 
-CHAINS, TUNE, DRAWS = 4, 1000, 1000
+CHAINS, TUNE, DRAWS = 4, 400, 1000
 COMPARED = ("r", "K", "q", "process_variance", "observation_variance", "msy", "depletion")
 
 
@@ -37,7 +37,8 @@ def plain_model(family, series, parameter, potential, keep, latent, math):
     }
     path = latent(len(series.years) + 1)
     before = math.exp(path[:-1])
-    left = before + values["r"] * before * (1 - before) - series.catch / values["K"]
+    change = values["r"] * (1 - before)
+    left = before * (1 + math.maximum(change, 0)) / (1 - math.minimum(change, 0)) - series.catch / values["K"]
 
     def log_normal(error, variance):
         return (-(error**2 / variance + math.log(variance)) / 2).sum()
@@ -47,8 +48,12 @@ def plain_model(family, series, parameter, potential, keep, latent, math):
         "process",
         first + log_normal(path[1:] - math.log(math.maximum(left, 1e-3)), values["process_variance"]),
     )
-    errors = np.log(series.index[year, index]) - math.log(values["q"] * values["K"])[index] - path[year]
-    potential("indices", log_normal(errors, values["observation_variance"][index]))
+    late = series.time[series.seen]
+    measured = (1 - late) * path[year] + late * path[year + (late > 0)] if late.any() else path[year]
+    errors = np.log(series.index[series.seen]) - math.log(values["q"] * values["K"])[index] - measured
+    potential(
+        "indices", log_normal(errors, values["observation_variance"][index] + series.variance[series.seen])
+    )
     keep("msy", values["r"] * values["K"] / 4)
     keep("depletion", math.exp(path[-1]))
 
@@ -64,7 +69,7 @@ def pymc_samplers(family, series):
         plain_model(
             family, series, parameter, pm.Potential, pm.Deterministic, lambda n: pm.Flat("path", shape=n), pt
         )
-    compiling, compiled = timed(lambda: nutpie.compile_pymc_model(model), repeats=1)
+    compiled = nutpie.compile_pymc_model(model)
 
     def sampler(adaptation, seed):
         settings = {"chains": CHAINS, "tune": TUNE, "draws": DRAWS, "seed": seed, "progress_bar": False}
@@ -73,7 +78,7 @@ def pymc_samplers(family, series):
             trace.sample_stats["diverging"].sum()
         )
 
-    return compiling, {"PyMC": partial(sampler, "diag"), "PyMC, low rank": partial(sampler, "low_rank")}
+    return {"PyMC": partial(sampler, "diag"), "PyMC, low rank": partial(sampler, "low_rank")}
 
 
 def numpyro_sampler(family, series):
@@ -136,13 +141,6 @@ def figures(sampler, seed):
     } | medians
 
 
-def plan_and_compare(fit):
-    decision = fit.decision()
-    recommendation = recommend(fit, decision, seed=1)
-    held_out = fit.family.ensemble(fit, recommendation.held_out, decision)
-    return bm.compare(recommendation.policies, held_out, horizon=decision.horizon, seed=1)
-
-
 def case(name):
     if name == "simulated":
         return bm.Stock(), bm.Stock().simulate(
@@ -151,7 +149,7 @@ def case(name):
     family = (
         read_study(ROOT / "models/albacore.toml").built_family("stock") if name == "albacore" else bm.Stock()
     )
-    return family, family.read(SHARED / "data" / f"{name}.csv")
+    return family, real_records(SHARED, name)
 
 
 def prepared(name):
@@ -159,11 +157,10 @@ def prepared(name):
     family, records = case(name)
     family = family.settled(records)
     series = family.series(records)
-    compiling, peers = pymc_samplers(family, series)
+    peers = pymc_samplers(family, series)
     peers["NumPyro"] = numpyro_sampler(family, series)
     peers["NumPyro"](0)
-    fit = family.fit(records, seed=1)
-    plan_and_compare(fit)
+    family.fit(records, seed=1)
 
     def ours(seed):
         again = family.fit(records, seed=seed)
@@ -180,16 +177,11 @@ def prepared(name):
             f"{name}: {rows[0]['ESS/s'] / best['ESS/s']:.1f} times the best peer, in medians over {len(SEEDS)} seeds",
             rows,
         )
-        planning, _ = timed(lambda: plan_and_compare(fit), repeats=1)
-        print(
-            f"Planning and comparison: {planning:.2f} s. The plain PyMC fit samples for {rows[1]['seconds']:.2f} s, "
-            f"after {compiling:.1f} s of compiling."
-        )
 
     return measure
 
 
 if __name__ == "__main__":
-    for stock in sys.argv[1:] or ["albacore", "hake", "swordfish", "simulated"]:
+    for stock in sys.argv[1:] or ["albacore", "hake", "swordfish", "bigeye", "lobster", "simulated"]:
         if stock == "simulated" or SHARED.is_dir():
             prepared(stock)()

@@ -67,10 +67,9 @@ class Batches:
         whole = [part.astype(np.int32) for part in (site[rows], at * WIDTH + column[own], ends, cells)]
         return cls(Packed(whole[0], whole[1], laid, whole[2], whole[3]), table["trip"].to_numpy()[lasts])
 
-    def by_cell(self, mechanisms: Floats) -> tuple[Floats, Floats]:
-        """The log-likelihood of each cell, and its gradient by `mechanisms`."""
-        _, gradient, totals, _ = log_likelihood(mechanisms, self.packed.recorded, *self.packed, 0)
-        return np.bincount(self.packed.cells.ravel(), totals, len(mechanisms)), gradient
+    def gradient(self, mechanisms: Floats) -> Floats:
+        """Of the log-likelihood, by `mechanisms`."""
+        return log_likelihood(mechanisms, self.packed.recorded, *self.packed, 0)[1]
 
     def by_trip(self, mechanisms: Floats) -> Floats:
         """The log-likelihood of each trip, up to the last one that is scored."""

@@ -99,15 +99,11 @@ class SettledRule:
         if levels.repeated:
             data["cell_subject"], coords["subject"] = subject, casts.subjects
 
-        def likelihood(linked: Floats) -> tuple[Floats, Floats]:
-            totals, gradient = batches.by_cell(base + links.natural(linked) @ slopes)
-            return totals, (gradient @ slopes.T) * links.slope(linked)
+        def gradient(linked: Floats) -> Floats:
+            return (batches.gradient(base + links.natural(linked) @ slopes) @ slopes.T) * links.slope(linked)
 
         if levels.subjects:
-            # From the middle, and with each chance in turn far below it.
-            moves = np.vstack([np.zeros(len(slopes)), -2.5 * np.eye(len(slopes))[links.span > 0]])
-            starts = moves[:, None].repeat(len(base), axis=1)
-            data["information"], data["weighted_estimate"] = own_evidence(likelihood, starts)
+            data["information"], data["weighted_estimate"] = own_evidence(gradient, (len(base), len(slopes)))
             coords["cell"] = [", ".join(cell[: 1 + levels.conditions]) for cell in casts.cell_names]
         return data, coords
 

@@ -83,9 +83,7 @@ def test_the_kernel_and_its_gradient_match_a_plain_loop(rule, n_sites):
         sides = [values | {name: value + step} for step in (1e-6, -1e-6)]
         ahead, behind = (plain_log_chances(rule, one, records.table, records.sites).sum() for one in sides)
         move = np.subtract(*(mechanism(rule, one, n_sites) for one in sides))
-        assert batches.by_cell(numbers[None])[1][0] @ move == pytest.approx(
-            ahead - behind, rel=1e-4, abs=1e-11
-        )
+        assert batches.gradient(numbers[None])[0] @ move == pytest.approx(ahead - behind, rel=1e-4, abs=1e-11)
 
 
 @pytest.mark.parametrize("stickiness", [0.5, 300])

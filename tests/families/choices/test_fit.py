@@ -107,8 +107,8 @@ def test_arviz_gets_each_trips_likelihood():
 
 
 def test_a_soft_threshold_is_found():
-    records = pd.DataFrame(angler(lambda belief: special.expit(12 * (0.3 - belief))))
-    found = bm.Choices().fit(records, seed=1).summary()
+    records = pd.DataFrame(angler(lambda belief: special.expit(12 * (0.3 - belief)), trips=80))
+    found = bm.Choices().fit(records, seed=1).summary(0.99)
     assert 0.27 < found.loc["threshold", "lower"] < 0.3 < found.loc["threshold", "upper"] < 0.33
     assert found.loc["p_stay", "lower"] < 0.95 < found.loc["p_stay", "upper"]
 

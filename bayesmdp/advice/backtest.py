@@ -1,6 +1,6 @@
 """Advice tried on trips that its fit never saw."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmdp.advice.later_trips import split
-from bayesmdp.advice.recommendation import best_candidate
+from bayesmdp.advice.recommendation import best_candidate, made_again
 from bayesmdp.checks.steps import affordable_draws, forecaster_of, log_mean
 from bayesmdp.core.arrays import Floats, interval
 from bayesmdp.core.display import Block, Displayed, counted, in_words
@@ -20,6 +20,7 @@ from bayesmdp.core.words import rough
 from bayesmdp.modelling.decision import Decision
 from bayesmdp.modelling.family import Family
 from bayesmdp.modelling.fit import Fit
+from bayesmdp.modelling.recommendation import Recommendation
 from bayesmdp.modelling.replay import Replay
 from bayesmdp.policies.agent import Agent
 from bayesmdp.policies.policy import Policy
@@ -29,7 +30,6 @@ HINDSIGHT = "best in hindsight"
 # With fewer trips than this, errors come from parts of each.
 _LEAST_BLOCKS = 8
 _SIMULATED_TRIPS = 400
-# `analyze` replays no more than the last few trips that each need a plan of their own.
 _MOST_PLANS, _LEAST_ROWS = 4, 30
 
 
@@ -124,9 +124,12 @@ def run_backtest(
     seed: int,
     policies: Mapping[str, Policy | str] | None = None,
     executor: Executor | None = None,
-    most_plans: int | None = None,
+    advice: Recommendation | None = None,
 ) -> Backtest:
-    """Choose and fit a model on `early` alone, and follow its policies through each of `later`."""
+    """Choose and fit a model on `early` alone, and follow its policies through each of `later`.
+
+    Given `advice`, only its kind of policy is followed, and only through the last few trips that need a plan each.
+    """
     if family.forecaster is None:
         raise InputError(f"A backtest needs a model that forecasts its records, and {family.title} does not.")
     rivals = family.rivals(early, seed=seed, executor=executor)
@@ -151,10 +154,11 @@ def run_backtest(
     alike: dict[str, dict[str, Replay]] = {}
     for name, trip in zip(names[::-1], later[::-1], strict=True):
         replay = fit.task.replay(fit, trip, settings)
-        if repr(replay.decision) not in alike and len(alike) == most_plans:
+        if advice and repr(replay.decision) not in alike and len(alike) == _MOST_PLANS:
             break
         alike.setdefault(repr(replay.decision), {})[name] = replay
-    work = partial(_replayed, fit, policies, seed)
+    recommend = partial(made_again, advice) if advice else partial(best_candidate, policies=policies)
+    work = partial(_replayed, fit, recommend, seed)
     parts = run_jobs(work, alike.values(), executor=executor, label="Replaying later trips")
     return _summed(
         parts, forecasts, fit, [name for name in names if any(name in one for one in alike.values())]
@@ -162,7 +166,7 @@ def run_backtest(
 
 
 def backtest_if_possible(
-    fit: Fit, decision: Decision, *, seed: int, executor: Executor | None
+    fit: Fit, decision: Decision, advice: Recommendation, *, seed: int, executor: Executor | None
 ) -> Backtest | None:
     """The backtest of `analyze`, which is run only where it gives a return."""
     if fit.task.why_not_replayed(fit.records, decision) or len(fit.records.usable) < _LEAST_ROWS:
@@ -175,9 +179,7 @@ def backtest_if_possible(
     try:
         early, later = split(fit.records)
         family = fit.asked or fit.family
-        result = run_backtest(
-            family, early, later, settings, seed=seed, executor=executor, most_plans=_MOST_PLANS
-        )
+        result = run_backtest(family, early, later, settings, seed=seed, executor=executor, advice=advice)
     except InputError, SamplingError:  # The earlier trips alone are too few to fit, or lack a site.
         return None
     return None if result.why_not else result
@@ -186,7 +188,7 @@ def backtest_if_possible(
 def _log_score(fit: Fit, later: Records) -> float:
     """Catches shift the weight between the draws as a trip goes on, so each trip is scored whole."""
     forecaster = forecaster_of(fit)
-    scores = forecaster.log_forecast(fit.parameters(affordable_draws(later, 100)), later)
+    scores = forecaster.log_forecast(fit.parameters(affordable_draws(later, 50)), later)
     trips = forecaster.observed(later)[["trip", "step"]].drop_duplicates()["trip"]
     return float(
         log_mean(np.add.reduceat(scores, np.flatnonzero(~trips.duplicated()), axis=1)).sum() / len(trips)
@@ -194,11 +196,11 @@ def _log_score(fit: Fit, later: Records) -> float:
 
 
 def _replayed(
-    fit: Fit, policies: Mapping[str, Policy | str] | None, seed: int, replays: Mapping[str, Replay]
+    fit: Fit, recommend: Callable[..., Recommendation], seed: int, replays: Mapping[str, Replay]
 ) -> tuple[pd.DataFrame, list[str]]:
     """For trips that share one plan: a row for each policy and trip, and the policy recommended for each trip."""
     decision = next(iter(replays.values())).decision
-    recommendation = best_candidate(fit, decision, seed=seed, policies=policies)
+    recommendation = recommend(fit, decision, seed=seed)
     comparison, rows = recommendation.comparison, list[tuple[Any, ...]]()
     lowers, uppers = interval(comparison.trip_returns(_SIMULATED_TRIPS).to_numpy(), axis=1)
     problem = comparison.ensemble.mean()  # type: ignore[union-attr]

@@ -86,7 +86,7 @@ def recommend(
     with announced("Planning"):
         recommendation = best_candidate(fit, decision, seed=seed, policies=policies)
     fit = with_priors_judged(fit, recommendation)
-    backtest = backtest_if_possible(fit, decision, seed=seed, executor=executor)
+    backtest = backtest_if_possible(fit, decision, recommendation, seed=seed, executor=executor)
     standing, doubts = standing_of(fit, decision, recommendation, backtest)
     if standing == "withheld":
         recommendation = replace(recommendation, name=recommendation.baseline)

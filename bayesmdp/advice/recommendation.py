@@ -28,6 +28,7 @@ _SMALL = 0.01
 NEGLIGIBLE = 1e-3
 _CHOOSING_DRAWS = 256
 _AS_NEAR = 1.02
+_LIGHT_EFFORT = 0.2
 _TOLERANCE, _STAGED_SLACK = 1e-4, 200
 
 
@@ -59,6 +60,24 @@ def best_candidate(
     return Recommendation(comparison, name, held_out, gap, keeps_limits, rules={**rules, **own})
 
 
+def made_again(advice: Recommendation, fit: Fit, decision: Decision, *, seed: int) -> Recommendation:
+    """The same kind of policy as `advice` for another fit, beside its baseline alone."""
+    planning, held_out = halves(fit, seed, fit.task.draws_for(fit, decision))
+    ensemble = fit.task.ensemble(fit, planning, decision)
+    rules = fit.task.rules(fit, ensemble, decision)
+    name = baseline = next(iter(rules))
+    if advice.name != advice.baseline:
+        name = advice.name if advice.name in rules else OPTIMAL
+    solved = (
+        plans(ensemble, decision.planning_horizon, seed, effort=_LIGHT_EFFORT)[0] if name == OPTIMAL else {}
+    )
+    candidates = together(ensemble, rules, {}, solved)
+    pair = {baseline: candidates[baseline], name: candidates[name]}
+    return Recommendation(
+        quick_comparison(pair, fit.task.ensemble(fit, held_out, decision), decision, seed), name, held_out
+    )
+
+
 def quick_comparison(
     policies: Mapping[str, Policy], ensemble: Ensemble, decision: Decision, seed: int
 ) -> Comparison:
@@ -78,11 +97,15 @@ def simplest_that_serves(comparison: Comparison, rules: Iterable[str]) -> str:
     return next((name for name, lag in lags.items() if lag.mean <= _SMALL * gain.mean + lag.error), OPTIMAL)
 
 
-def plans(ensemble: Ensemble, horizon: int | None, seed: int) -> tuple[dict[str, Policy], float]:
+def plans(
+    ensemble: Ensemble, horizon: int | None, seed: int, **options: Any
+) -> tuple[dict[str, Policy], float]:
     """The plans for the mean and for the whole posterior, by name, and the gap that the solver left."""
     # The gap is reported with the value of information, and every policy is scored by what it really earns.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        solution: Any = solve(ensemble, horizon=horizon, tol=tolerance(ensemble, horizon), seed=seed)
+        solution: Any = solve(
+            ensemble, horizon=horizon, tol=tolerance(ensemble, horizon), seed=seed, **options
+        )
         mean_plan = getattr(solution, "mean_plan", None) or solve(ensemble.mean(), horizon=horizon)
     return {MEAN_PLAN: mean_plan.policy, OPTIMAL: solution.policy}, solution.upper - solution.lower
 

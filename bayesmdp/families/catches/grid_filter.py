@@ -1,4 +1,4 @@
-"""The likelihood of catches whose hidden states lie on a grid, with its gradient and its terms for parts of the records.
+"""The likelihood of catches whose hidden states lie on a grid, with its gradient and each part's term.
 
 `filtering` gives the same total. This form takes eight states at once, and skips the moves that no trip can make.
 """

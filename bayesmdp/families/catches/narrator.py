@@ -128,4 +128,5 @@ class CatchNarrator(Narrator[Any]):
                 high, low = probabilities.expected_catch(
                     rates, mean, family.counts or family.has_hidden_state
                 )[0]
-                yield f"Other things being equal, {names[best]} gives {rough(high / low, 2)} times the catch of {names[worst]}."
+                times = f"{rough(high / low, 2)} times the catch of {names[worst]}"
+                yield f"Other things being equal, {names[best]} gives {times}."

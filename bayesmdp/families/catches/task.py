@@ -242,9 +242,8 @@ class CatchTask[D: CatchDecision](Task[D]):
             if decision.daily
             else f"on {decision.date}"
         )
-        return [
-            f"No year has records {span}, so the plan's figures for {bare.sum():,} of its {decision.step_name}s are a guess."
-        ]
+        steps = f"{bare.sum():,} of its {decision.step_name}s"
+        return [f"No year has records {span}, so the plan's figures for {steps} are a guess."]
 
     def why_not_replayed(self, records: Records, decision: D) -> str | None:
         return replaying.obstacle(records, len(self.family.site_names))

@@ -1,4 +1,4 @@
-"""When to service a pump: a PyMC model of your own, turned into a decision by `Ensemble.from_posterior`.
+"""When to service a pump: a PyMC model of your own, turned into a decision by `analyze`.
 
     python models/own_model.py [LOG.csv]
 
@@ -63,8 +63,5 @@ def every(days):
 
 
 if __name__ == "__main__":
-    with pump_model(pd.read_csv(sys.argv[1]) if sys.argv[1:] else simulated_log()):
-        idata = pm.sample(random_seed=1)
-    ensemble = bm.Ensemble.from_posterior(idata, pump_problem, draws=400)
-    policies = {"every 30 days": every(30), "optimal": bm.solve(ensemble, horizon=180).policy}
-    print(bm.compare(policies, ensemble, horizon=180))
+    model = pump_model(pd.read_csv(sys.argv[1]) if sys.argv[1:] else simulated_log())
+    print(bm.analyze(model, problem=pump_problem, policies={"every 30 days": every(30)}, horizon=180, seed=1))

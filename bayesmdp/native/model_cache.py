@@ -115,10 +115,3 @@ def _store(suffix: str, most: int) -> Store:
 @cache
 def _versions() -> list[str]:
     return [sys.version, *map(version, _LIBRARIES)]
-
-
-def source_digest(*parts: str) -> str:
-    return package_digest() or os.urandom(32).hex()
-
-
-LIKELIHOOD_SOURCES = ()

@@ -10,7 +10,7 @@ import pytest
 
 import bayesmdp as bm
 from bayesmdp.cli import main
-from bayesmdp.report.page import Report
+from bayesmdp.report import page
 
 ROOT = Path(__file__).parents[2]
 
@@ -127,7 +127,7 @@ def test_ctrl_c_while_writing_replaces_no_file(run, results, monkeypatch):
     def interrupted(self):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Report, "summary_png", interrupted)
+    monkeypatch.setattr(page, "summary_png", interrupted)
     before = contents(results)
     assert run("compare results/fit.nc --switch-cost 1 --out results --overwrite")[0] == 130
     assert contents(results) == before

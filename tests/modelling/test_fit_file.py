@@ -3,13 +3,13 @@ import sys
 from pathlib import Path
 
 import arviz as az
-import h5netcdf
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
 import bayesmdp as bm
+from bayesmdp.modelling import fit_file
 
 
 @pytest.fixture
@@ -31,10 +31,11 @@ def test_plain_arviz_opens_it(lake_analysis, saved):
     np.testing.assert_allclose(means["p_stay"], lake_analysis.estimates["mean"]["p_stay"])
 
 
-def test_a_newer_format_is_refused_by_name(saved):
-    with h5netcdf.File(saved, "r+") as file:
-        file.attrs["bayesmdp_format"] = 2
-    with pytest.raises(bm.InputError, match="format 2, from a newer bayesmdp"):
+def test_a_newer_format_is_refused_by_name(lake_analysis, saved, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(fit_file, "FORMAT_VERSION", 3)
+        lake_analysis.fit.save(saved)
+    with pytest.raises(bm.InputError, match="format 3, from a newer bayesmdp"):
         bm.load_fit(saved)
 
 
@@ -43,6 +44,26 @@ def test_a_file_cut_short_is_refused(saved, kept):
     saved.write_bytes(saved.read_bytes()[: int(kept * saved.stat().st_size)])
     with pytest.raises(bm.InputError, match="damaged"):
         bm.load_fit(saved)
+
+
+def test_500_damaged_copies_are_all_refused(saved):
+    whole, rng = saved.read_bytes(), np.random.default_rng(1)
+    places = [*rng.integers(len(whole), size=400), *rng.integers(len(whole) - 9000, len(whole), 100)]
+    for copy, at in enumerate(places):
+        content, sector = bytearray(whole), slice(at - at % 512, at - at % 512 + 512)
+        content[sector] = bytes(len(whole[sector])) if copy % 2 else whole[sector]
+        content[at] ^= (content == whole) << copy % 8
+        saved.write_bytes(content)
+        with pytest.raises(bm.InputError, match="damaged"):
+            bm.load_fit(saved)
+
+
+def test_a_fit_and_its_report_name_the_file_and_not_its_folder(lake_analysis, tmp_path):
+    (folder := tmp_path / "private folder").mkdir()
+    lake_analysis.fit.records.save(folder / "log.csv")
+    for path in bm.analyze(folder / "log.csv", switch_cost=1, horizon=5, seed=1).save(tmp_path / "out"):
+        assert b"private folder" not in path.read_bytes()
+    assert bm.load_fit(tmp_path / "out" / "fit.nc").records.source == "log.csv"
 
 
 def test_one_changed_draw_is_noticed(lake_analysis, saved):

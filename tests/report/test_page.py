@@ -14,7 +14,7 @@ from matplotlib import pyplot
 from PIL import Image
 
 import bayesmdp as bm
-from bayesmdp.report.page import Report
+from bayesmdp.report.page import report_html, summary_png
 from bayesmdp.report.rows import policy_rows, rounded
 
 
@@ -44,26 +44,23 @@ class Page(HTMLParser):
         return [" ".join(ElementTree.fromstring(svg).itertext()) for svg in sources]
 
 
-def report_of(analysis, **changes):
-    return Report(
-        **{field.name: getattr(analysis, field.name) for field in dataclasses.fields(Report)} | changes
-    )
-
-
 @pytest.fixture(scope="module")
 def html(awkward_analysis):
     more = {
-        "warnings": ["Mind <the> gap."],
+        "notes": ["Mind <the> gap."],
         "command": "bayesmdp analyze '<a>.csv'",
         "truth": {"p_stay": 0.95},
     }
-    return report_of(awkward_analysis, further={"More": pd.DataFrame({"<u>": [1.5]})}, **more).html()
+    return report_html(
+        dataclasses.replace(awkward_analysis, further={"More": pd.DataFrame({"<u>": [1.5]})}, **more)
+    )
 
 
 def test_the_conclusion_comes_first_and_whole(html, awkward_analysis):
     sections = Page(html).sections
     assert list(sections) == ["conclusion", "policies", "estimates", "figures", "checks", "records", "repeat"]
-    assert all(text in sections["conclusion"] for text in [*awkward_analysis.conclusion, "Mind <the> gap."])
+    assert all(text in sections["conclusion"] for text in awkward_analysis.conclusion)
+    assert "Mind <the> gap." in sections["policies"]
     assert all(check.verdict in sections["checks"] for check in awkward_analysis.fit.checks)
     assert "640 rows in 8 trips" in sections["records"]
     assert all(text in sections["repeat"] for text in ("analyze '<a>.csv'", "seed1", bm.__version__, "pymc"))
@@ -111,10 +108,9 @@ def test_saving_writes_a_picture_and_a_harmless_table_and_opens_no_figure(awkwar
 
 
 def test_a_users_matplotlib_settings_neither_change_the_report_nor_are_changed(awkward_analysis):
-    report = report_of(awkward_analysis)
-    plain = report.html(), report.summary_png()
+    plain = report_html(awkward_analysis), summary_png(awkward_analysis)
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "savefig.dpi": 5}):
-        assert (report.html(), report.summary_png()) == plain
+        assert (report_html(awkward_analysis), summary_png(awkward_analysis)) == plain
         assert matplotlib.rcParams["font.size"] == 30
 
 
@@ -122,8 +118,8 @@ def test_a_family_can_bring_its_own_figure(awkward_analysis, monkeypatch):
     def plot_rows(fit, ax):
         ax.set_title(f"{fit.records.rows} casts")
 
-    monkeypatch.setattr(bm.Lake, "figures", {"All the casts.": plot_rows})
-    page = Page(report_of(awkward_analysis).html())
+    monkeypatch.setattr(bm.Lake, "figures", {"All the casts.": plot_rows}, raising=False)
+    page = Page(report_html(awkward_analysis))
     assert "All the casts." in page.sections["figures"]
     assert "640 casts" in page.figures[0]
 
@@ -131,11 +127,11 @@ def test_a_family_can_bring_its_own_figure(awkward_analysis, monkeypatch):
 def test_a_log_with_more_parameters_than_a_page_holds_says_so():
     rng = np.random.default_rng(1)
     log = {name: rng.integers(4, size=400) for name in ("state", "action", "reward", "next_state")}
-    report = report_of(bm.analyze(pd.DataFrame(log), model=bm.Tabular(), horizon=3, seed=1))
-    page = Page(report.html())
+    analysis = bm.analyze(pd.DataFrame(log), model=bm.Tabular(), horizon=3, seed=1)
+    page = Page(report_html(analysis))
     assert "The first 60 of 80 parameters" in page.sections["estimates"]
     assert "mean reward" in page.figures[0]
-    assert report.summary_png().startswith(b"\x89PNG")
+    assert summary_png(analysis).startswith(b"\x89PNG")
 
 
 def test_policies_that_earn_nothing_still_get_their_rows():

@@ -6,7 +6,7 @@ import pytest
 
 import bayesmdp as bm
 from bayesmdp.advice.break_even import break_even
-from bayesmdp.advice.recommendation import recommend
+from bayesmdp.families.lake.task import LakeTask
 from tests.examples import lake
 
 
@@ -30,13 +30,13 @@ def test_the_advice_earns_nearly_the_true_lakes_optimum(lake_analysis):
 
 def test_policies_are_scored_on_draws_that_did_not_choose_them(lake_analysis, monkeypatch):
     fit, planned_on = lake_analysis.fit, []
-    rules = bm.Lake.rules
+    rules = LakeTask.rules
 
     def watched(self, fit, ensemble, decision):
         planned_on.append(ensemble.parameters["p_stay"])
         return rules(self, fit, ensemble, decision)
 
-    monkeypatch.setattr(bm.Lake, "rules", watched)
+    monkeypatch.setattr(LakeTask, "rules", watched)
     scored_on = bm.analyze(fit).comparison.ensemble.parameters["p_stay"]
     # A chain that rejects a move repeats a draw, so only values that were drawn once can tell.
     values, counts = np.unique(fit.parameters()["p_stay"], return_counts=True)
@@ -75,7 +75,7 @@ def test_an_assumed_cost_is_stated_with_the_cost_that_changes_the_advice(lake_an
 def test_advice_to_stay_changes_at_the_cost_where_moving_starts_to_pay(lake_analysis):
     fit = lake_analysis.fit
     decision = fit.decision(switch_cost=10)
-    (change,) = break_even(fit, decision, recommend(fit, decision, seed=1).policy, replan=True)
+    (change,) = break_even(fit, decision, bm.recommend(fit, switch_cost=10).policy, replan=True)
     assert not change.rising
 
     def gain(cost):

@@ -15,7 +15,7 @@ from bayesmdp.core.errors import InputError, positive, whole_number
 from bayesmdp.core.seeds import Seed, generator
 from bayesmdp.families.tabular.layout import Layout
 from bayesmdp.families.tabular.log import TransitionLog, read_log
-from bayesmdp.families.tabular.posterior import Tally, draw_parameters
+from bayesmdp.families.tabular.posterior import LoggedTotals, draw_parameters
 from bayesmdp.modelling.check import Check
 from bayesmdp.modelling.decision import Decision
 from bayesmdp.modelling.family import Family, Parameters
@@ -95,7 +95,7 @@ class Tabular(Family):
 
     @property
     def latent(self) -> tuple[str, ...]:  # type: ignore[override]
-        return ("reward_sd", *["transition"] * (self.layout.size > _MOST_REPORTED))
+        return ("reward_sd", "reward_variance", *["transition"] * (self.layout.size > _MOST_REPORTED))
 
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> TransitionLog:
         return read_log(source, columns, decimal=reading.get("decimal"), sheet=reading.get("sheet"))
@@ -140,14 +140,15 @@ class Tabular(Family):
         return self.choose_options(records).layout.untried(records)
 
     def model_data(self, records: Any) -> tuple[dict[str, np.ndarray], dict[str, Sequence[Any]]]:
-        return {
-            f"logged_{name}": table for name, table in self.layout.tally(records)._asdict().items()
-        }, self.layout.coords
+        rows = {
+            f"row_{name}": self.layout.numbered(records, name) for name in ("state", "action", "next_state")
+        }
+        return rows | {"row_reward": records.table["reward"].to_numpy()}, self.layout.coords
 
     def build(self, data: Mapping[str, Any]) -> None:
         import pymc as pm
 
-        moves, pair, shape = data["logged_moves"], ("state", "action"), self.layout.shape
+        rows, pair, shape = (data["row_state"], data["row_action"]), ("state", "action"), self.layout.shape
         weights = np.full((*shape, shape[0]), self.concentration / shape[0])
         transition = pm.Dirichlet("transition", weights, dims=(*pair, "next_state"))
         reward, variance = (
@@ -156,11 +157,8 @@ class Tabular(Family):
             )
             for k in ("reward", "reward_variance")
         )
-        squares = data["logged_squares"] + moves.sum(axis=2) * (reward - data["logged_mean"]) ** 2
-        pm.Potential("next_states", (moves * pm.math.log(pm.math.switch(moves > 0, transition, 1))).sum())
-        pm.Potential(
-            "rewards", -(moves.sum(axis=2) * pm.math.log(2 * np.pi * variance) + squares / variance).sum() / 2
-        )
+        pm.Categorical("next_states", transition[rows], observed=data["row_next_state"])
+        pm.Normal("rewards", reward[rows], pm.math.sqrt(variance)[rows], observed=data["row_reward"])
 
     def sample(self, records: Any, seed: int, **sampler: Any) -> Posterior:
         """Independent draws, which need no tuning: `sampler` only sets their number, by `draws` and `chains`."""
@@ -191,7 +189,7 @@ class Tabular(Family):
 
     def draw_prior(self, records: Any, draws: int, seed: Seed = None) -> Parameters:
         return self._drawn(
-            Tally(*(np.zeros_like(table) for table in self.layout.tally(records))),
+            LoggedTotals(*(np.zeros_like(table) for table in self.layout.tally(records))),
             self._affordable(draws),
             seed,
         )
@@ -268,7 +266,7 @@ class Tabular(Family):
     def _affordable(self, draws: int) -> int:
         return min(draws, max(200, _USUAL_NUMBERS // self.layout.size))
 
-    def _drawn(self, tally: Tally, draws: int, seed: Seed) -> dict[str, Floats]:
+    def _drawn(self, tally: LoggedTotals, draws: int, seed: Seed) -> dict[str, Floats]:
         if (variance := self.priors["reward_variance"]).form != "InverseGamma":
             raise InputError(
                 f"The prior for reward_variance must be an InverseGamma with no bounds, not {variance}."
@@ -281,7 +279,7 @@ class Tabular(Family):
         for values in drawn.values():
             values[:, state, action] = 0
         drawn["transition"][:, state, action, state] = 1
-        return drawn
+        return drawn | {"reward_variance": drawn["reward_sd"] ** 2}
 
 
 def _names(what: str, given: Any) -> list[str]:

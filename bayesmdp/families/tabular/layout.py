@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesmdp.core.arrays import Bools, Ints
 from bayesmdp.core.display import counted, in_words
-from bayesmdp.families.tabular.posterior import Tally
+from bayesmdp.families.tabular.posterior import LoggedTotals
 from bayesmdp.modelling.check import Check
 from bayesmdp.problems import checks
 from bayesmdp.records.records import Records
@@ -36,9 +36,9 @@ class Layout:
         labels, names = log.table[column].array, self.actions if column == "action" else self.states
         return checks.indices_of(column.removeprefix("next_"), labels.categories, names)[labels.codes]
 
-    def tally(self, log: Records) -> Tally:
+    def tally(self, log: Records) -> LoggedTotals:
         state, action, next_state = (self.numbered(log, column) for column in self.coords)
-        return Tally.of(self.shape, state, action, next_state, log.table["reward"].to_numpy())
+        return LoggedTotals.of(self.shape, state, action, next_state, log.table["reward"].to_numpy())
 
     def pairs(self, marked: Bools) -> list[tuple[str, str]]:
         return [(str(self.states[state]), str(self.actions[action])) for state, action in np.argwhere(marked)]

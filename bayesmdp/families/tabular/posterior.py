@@ -12,7 +12,7 @@ from bayesmdp.modelling.priors import Prior
 _LEVELS = 1 / (1 + np.exp(np.linspace(14, -14, 400)))
 
 
-class Tally(NamedTuple):
+class LoggedTotals(NamedTuple):
     """What a log says about each state and action.
 
     Attributes:
@@ -26,7 +26,9 @@ class Tally(NamedTuple):
     squares: Floats
 
     @classmethod
-    def of(cls, shape: tuple[int, int], state: Ints, action: Ints, next_state: Ints, reward: Floats) -> Tally:
+    def of(
+        cls, shape: tuple[int, int], state: Ints, action: Ints, next_state: Ints, reward: Floats
+    ) -> LoggedTotals:
         pair, size = state * shape[1] + action, shape[0] * shape[1]
         moves = np.bincount(pair * shape[0] + next_state, minlength=size * shape[0]).reshape(*shape, -1)
         mean = np.bincount(pair, reward, size) / np.maximum(moves.sum(axis=2).ravel(), 1)
@@ -39,7 +41,12 @@ class Tally(NamedTuple):
 
 
 def draw_parameters(
-    tally: Tally, concentration: float, reward: Prior, variance: Prior, draws: int, rng: np.random.Generator
+    tally: LoggedTotals,
+    concentration: float,
+    reward: Prior,
+    variance: Prior,
+    draws: int,
+    rng: np.random.Generator,
 ) -> dict[str, Floats]:
     """`transition[draw, s, a, s']`, `reward[draw, s, a]` and `reward_sd[draw, s, a]`."""
     tries, (alpha, beta) = tally.tries, variance.values

@@ -1,14 +1,18 @@
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
+import pandas as pd
 import pytest
 
 import bayesmdp as bm
+from bayesmdp import __main__ as entry
 from bayesmdp.cli import main
 from bayesmdp.report import page
 
@@ -162,3 +166,46 @@ def test_commands_import_only_what_they_need(run, results, line, unused):
     ).stdout
     status, *modules = output.splitlines()[-1].split()
     assert (status, unused & set(modules)) == ("0", set())
+
+
+def test_a_terminal_that_lacks_a_letter_still_gets_the_result(run):
+    Path("odd.csv").write_text("site,catch\nŁeba,1\nright,0\n", encoding="utf-8")
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252", "PYTHONPATH": str(ROOT)}
+    done = subprocess.run(
+        [sys.executable, "-m", "bayesmdp", "inspect", "odd.csv"], capture_output=True, env=environment
+    )
+    assert (done.returncode, b"\\u0141eba" in done.stdout) == (0, True)
+
+
+def test_ctrl_c_while_the_libraries_load_gives_no_traceback(monkeypatch, capsys):
+    class Interrupting:
+        def __getattr__(self, name):
+            raise KeyboardInterrupt
+
+    monkeypatch.setitem(sys.modules, "bayesmdp.cli", Interrupting())
+    monkeypatch.setattr(entry, "gc", Mock())
+    assert entry.run() == 130
+    assert capsys.readouterr().err == "Interrupted.\n"
+
+
+def test_a_plain_toml_date_is_planned_for_and_saved(run):
+    days = pd.date_range("2020-06-01", periods=40)
+    pd.DataFrame({"date": days, "catch": days.day % 4}).to_csv("days.csv", index=False)
+    Path("date.toml").write_text(
+        "[model]\nhidden = false\n[decision]\ncovariates = { date = 2021-06-05 }\nhorizon = 5\n"
+    )
+    status, _, errors = run("analyze days.csv --model date.toml --out saved")
+    assert status == 0, errors
+    assert bm.load_fit("saved/fit.nc").decision().date == "2021-06-05"
+
+
+def test_too_many_sites_are_refused_before_any_fit(run, monkeypatch):
+    Path("many.csv").write_text("site,catch\n" + "".join(f"s{n % 31},{n % 2}\n" for n in range(200)))
+    monkeypatch.setattr(bm.Lake, "rivals", None)
+    status, _, errors = run("analyze many.csv")
+    assert (status, "at most 30 sites, not 31" in errors) == (2, True)
+
+
+def test_an_empty_name_in_a_formula_is_named(run, results):
+    status, _, errors = run("analyze catches.csv --option 'formula=I(``)'")
+    assert (status, "formula" in errors) == (2, True)

@@ -111,7 +111,8 @@ class _Search:
             else one
             for one in (school, shared)
         )
-        best: Any = school if shared is None or (school and _is_school(school, shared)) else shared
+        levels = [one for one in self.found.values() if one.family.dynamics in ("jumps", "drift")]
+        best: Any = school if school and all(_is_school(school, level) for level in levels) else shared
         others = [one for one in self.found.values() if not one.family.has_hidden_state]
         is_wanted = asked.hidden or asked.implied_dynamics
         return best if is_wanted or is_clear(*_lead(best, max(others, key=lambda one: one.score))) else plain

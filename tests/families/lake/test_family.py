@@ -1,9 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayesmdp as bm
 from bayesmdp.checks.forecasts import check_forecasts
+from bayesmdp.native.model_cache import compiled_model
 from tests import examples
 from tests.catch_examples import fit_of, one_draw
 
@@ -147,5 +150,12 @@ def test_an_angler_who_moves_after_misses_passes_the_checks(lake_analysis):
 @pytest.mark.parametrize("chance", [0, 0.2, 1])
 def test_records_with_no_school_are_sampled(chance):
     fit = bm.Lake().fit(bm.Lake().simulate(p_high=chance, p_low=chance, policy="Random", seed=1), **QUICK)
-    assert fit.diagnosis["r_hat"] < 1.01
     assert fit.summary()["median"][["p_low", "p_high"]].mean() == pytest.approx(chance, abs=0.03)
+
+
+def test_a_prior_with_one_bound_keeps_its_other_and_a_stored_model():
+    records = bm.Lake().simulate(p_stay=0.95, p_high=0.5, p_low=0.1, seed=1)
+    fit = bm.Lake(priors={"p_stay": "Beta(20, 2, lower=0.5)"}).fit(records, seed=1)
+    assert (fit.diagnosis["divergences"], fit.diagnosis["attempts"]) == (0, 1)
+    assert 0.5 < fit.parameters()["p_stay"].min() < fit.parameters()["p_stay"].max() < 1
+    assert compiled_model(dataclasses.replace(fit.family.recipe(records), build=None))

@@ -10,8 +10,8 @@ from bayesmdp.core.arrays import Floats
 from bayesmdp.core.errors import InputError, SamplingError
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.core.progress import progress
-from bayesmdp.inference.lbfgs import climb
 from bayesmdp.native.density import Density, columns_of
+from bayesmdp.native.lbfgs import climb
 
 _RANDOM_STARTS = 32
 _KICKS, _NUDGES = 48, 32

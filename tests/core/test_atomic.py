@@ -42,6 +42,9 @@ with atomic_path(sys.argv[1]) as scratch:
 """
     assert subprocess.run([sys.executable, "-c", script, earlier]).returncode == -signal.SIGKILL
     assert earlier.read_text() == "earlier"
+    with atomic_path(earlier) as scratch:
+        scratch.write_text("later")
+    assert list(earlier.parent.iterdir()) == [earlier]
 
 
 def test_a_missing_folder_is_named(tmp_path):

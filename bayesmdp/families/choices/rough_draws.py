@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.inference.lbfgs import climb
 from bayesmdp.inference.search import axes_at, point_near
 from bayesmdp.native.density import Density
+from bayesmdp.native.lbfgs import climb
 from bayesmdp.native.nuts import Settings, run_chains
 from bayesmdp.native.recipe import Recipe
 

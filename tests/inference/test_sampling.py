@@ -67,6 +67,13 @@ def test_peaks_that_the_chains_cross_freely_count_as_one():
     assert x_of(posterior).var() == pytest.approx(1 + 1.7**2, rel=0.06)
 
 
+@pytest.mark.parametrize("seed", [1, 4])
+def test_peaks_that_the_chains_cross_now_and_then_give_the_right_draws_as_one_or_as_two(seed):
+    posterior = sample_posterior(normal_mixture([[-1.9], [1.9]]), seed=seed, search=True)
+    assert x_of(posterior).shape == (4, 1000, 1)
+    assert x_of(posterior).var() == pytest.approx(1 + 1.9**2, rel=0.06)
+
+
 def test_chains_that_disagree_start_a_search():
     posterior = sample_posterior(normal_mixture([[-1], [1]], 0.05, [0.2, 0.8]), seed=1, chains=8)
     assert posterior.diagnosis["attempts"] == 2

@@ -82,8 +82,10 @@ def test_intervals_cover_the_truth_nine_times_in_ten(family, table, repeats):
 
 
 def test_overdispersed_counts_fitted_as_poisson_fail_the_checks():
-    fit = bm.Run(catches="poisson").fit(bm.Run().simulate(**RUN, shape=1.5, trips=8, seed=1), seed=1)
-    assert "dispersion" in {check.name for check in check_forecasts(fit, seed=1) if not check.passed}
+    fit = bm.Run(catches="poisson").fit(bm.Run().simulate(**RUN, shape=1.5, trips=24, seed=1), seed=1)
+    assert {"zeros", "dispersion"} <= {
+        check.name for check in check_forecasts(fit, seed=1) if not check.passed
+    }
 
 
 def test_good_and_bad_days_are_not_taken_for_a_school():

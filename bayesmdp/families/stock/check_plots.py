@@ -28,6 +28,9 @@ def plot_residuals(fit: Fit, *, ax: Axes | None = None) -> Axes:
     Args:
         fit: Of a stock.
         ax: Where to draw. By default on a new figure.
+
+    Returns:
+        The axes.
     """
     ax = styled_axes(ax)
     ax.axhline(0, color=GREY, linewidth=0.8)
@@ -65,6 +68,9 @@ def plot_priors(fit: Fit, *, ax: Axes | Sequence[Axes] | None = None) -> list[Ax
     Args:
         fit: Of a stock.
         ax: Axes for each panel, or one subplot to divide. By default a new figure.
+
+    Returns:
+        The panels.
     """
     own, drawn = f"[{series_of(fit).current_index}]", fit.scalars()
     families = [part.family for part in scenario_fits(fit).values()]

@@ -40,11 +40,11 @@ def plain_model(priors: Mapping[str, Prior], fixed: Mapping[str, float], series:
         ample = np.full(len(series.all_years), 20 * series.catch.max())
         biomass = pm.CustomDist(
             "biomass",
-            *(r, capacity, variance, start, shape, catch),
+            *(r, capacity, variance, start, shape, pt.concatenate([catch, pt.zeros(1)])),
             logp=_log_path,
             random=_drawn_path,
             support_point=lambda *_: pt.as_tensor(ample),
-            signature="(),(),(),(),(),(c)->(y)",
+            signature="(),(),(),(),(),(y)->(y)",  # The year to come is given a catch of 0.
             default_transform=pm.distributions.transforms.log,
             dims="year",
         )
@@ -79,7 +79,7 @@ def _by_index(model: pm.Model, priors: Mapping[str, Prior], name: str, series: S
 
 
 def _log_path(biomass: Any, r: Any, capacity: Any, variance: Any, start: Any, shape: Any, catch: Any) -> Any:
-    left = biomass[:-1] * growth_factor(pt.log(biomass[:-1] / capacity), r, shape) - catch
+    left = biomass[:-1] * growth_factor(pt.log(biomass[:-1] / capacity), r, shape) - catch[:-1]
     expected = pt.log(pt.concatenate([(start * capacity)[None], pt.abs(left)]))
     density = pm.logp(pm.LogNormal.dist(expected, pt.sqrt(variance)), biomass).sum()
     return pt.switch((left > 0).all(), density, -np.inf)
@@ -97,7 +97,7 @@ def _drawn_path(
 ) -> Any:
     """A stock that its catches empty is left with next to nothing."""
     path, left = [], start * capacity
-    for taken in [*np.moveaxis(catch, -1, 0), 0]:
+    for taken in np.moveaxis(catch, -1, 0):
         path.append(left * np.exp(rng.normal(0, np.sqrt(variance), size or None)))
         grown = path[-1] * growth_factor(np.log(path[-1] / capacity), r, shape)
         left = np.maximum(grown - taken, 1e-9 * capacity)

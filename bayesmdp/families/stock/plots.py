@@ -49,6 +49,9 @@ def plot_biomass(
         what: "biomass" by default, or "depletion", "b_bmsy" or "f_fmsy".
         prob: The share of the draws inside the band, by default 0.9.
         ax: Where to draw. By default on a new figure.
+
+    Returns:
+        The axes.
     """
     label, path, drawn = _label(what), trajectory(fit, prob), fit.parameters()
     ax = styled_axes(ax)
@@ -68,6 +71,9 @@ def plot_index(
         index: Its column, by default the first.
         prob: The share of the values inside the band, by default 0.9.
         ax: Where to draw. By default on a new figure.
+
+    Returns:
+        The axes.
     """
     series = series_of(fit)
     column = series.column(index)
@@ -90,6 +96,9 @@ def plot_indices(fit: Fit, *, ax: Axes | None = None) -> Axes:
     Args:
         fit: Of a stock.
         ax: Where to draw. By default on a new figure.
+
+    Returns:
+        The axes.
     """
     series = series_of(fit)
     series.column(None)
@@ -108,6 +117,9 @@ def plot_kobe(fit: Fit, *, ax: Axes | None = None) -> Axes:
     Args:
         fit: Of a stock.
         ax: Where to draw. By default on a new figure.
+
+    Returns:
+        The axes.
     """
     years, draws, chances = series_of(fit).years, yearly_draws(fit), kobe(fit)
     b, f = draws["b_bmsy"][:, :-1], draws["f_fmsy"][:, :-1]
@@ -161,6 +173,9 @@ def plot_projections(
         years: How far ahead, by default 20.
         prob: The share of the draws inside each band, by default 0.5.
         ax: Where to draw. By default on a new figure.
+
+    Returns:
+        The axes.
     """
     future = project(fit, catches, years=years, prob=prob)
     ax = styled_axes(ax)
@@ -197,6 +212,9 @@ def plot_retrospective(result: Retrospective, what: str = "biomass", *, ax: Axes
         result: From `retrospective`.
         what: "biomass" by default, or "depletion", "b_bmsy" or "f_fmsy".
         ax: Where to draw. By default on a new figure.
+
+    Returns:
+        The axes.
     """
     label, (whole, *shorter) = _label(what), result.trajectories.index.unique("last_year")
     ax = styled_axes(ax)
@@ -216,6 +234,9 @@ def plot_harvest_rules(policies: Mapping[str, Any], problem: Any, *, ax: Axes | 
         policies: By name.
         problem: A stock's problem or ensemble.
         ax: Where to draw. By default on a new figure.
+
+    Returns:
+        The axes.
     """
     catches, readings = catches_of(problem), readings_of(problem)
     ax = styled_axes(ax)
@@ -240,6 +261,9 @@ def plot_trade_off(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     Args:
         comparison: Of policies on a stock, over a horizon.
         ax: Where to draw. By default on a new figure.
+
+    Returns:
+        The axes.
     """
     if not {"yield", "risk", "catch_change"} <= set(comparison.measures):
         raise InputError(

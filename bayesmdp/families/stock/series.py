@@ -156,8 +156,8 @@ def listed(years: Ints) -> str:
 
 def _with_year_to_come(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """From the first year that says anything to the first whose catch is still to be set."""
-    surveyed = table[list(names)].notna().to_numpy()
-    late = surveyed & (table[[f"{name}_time" for name in names]].to_numpy() >= 0.5)
+    surveyed = table[list(names)].notna().to_numpy(bool)
+    late = surveyed & (table[[f"{name}_time" for name in names]].to_numpy(float) >= 0.5)
     telling = table.index[table["catch"].notna() | surveyed.any(axis=1)]
     # A year that was surveyed in its second half is as good as over, whether or not its catch is in.
     over = table.index[table["catch"].notna() | late.any(axis=1)]

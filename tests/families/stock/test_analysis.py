@@ -72,7 +72,7 @@ def test_the_conclusion_gives_a_catch_that_the_advisor_repeats():
     assert analysis.sentences.instruction.startswith(advice.sentence.partition(". ")[0])
     assert own["p_green"] >= 0.6 and own["yearly_risk"] <= 0.05
     assert {"Fmsy", "ICES rule", "optimal"} < set(analysis.policy_table.index)
-    assert analysis.policy_table["risk"]["huge"] == 1
+    assert analysis.policy_table["risk"]["huge"] == pytest.approx(1)
     assert analysis.in_words["<b>$own$"] == "catch 2.0% of the estimated biomass"
     json.dumps(analysis.to_dict(), default=list)
 

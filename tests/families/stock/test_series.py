@@ -48,7 +48,7 @@ def test_rules_follow_the_longest_of_the_indices_that_run_latest():
 
 def test_any_column_can_be_named_as_an_index():
     table = bm.read_records(records().rename(columns={"index": "Spring Survey"}))
-    assert bm.Stock(indices=["Spring Survey"]).series(table).seen.all()
+    assert bm.Stock(indices=["Spring Survey"]).series(table).seen.sum() == 8
     with pytest.raises(bm.InputError, match="no column 'autumn'"):
         bm.Stock(indices=["autumn"]).series(table)
 

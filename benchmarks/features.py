@@ -18,6 +18,7 @@ import scipy.sparse as sp
 
 import bayesmdp as bm
 from benchmarks.timing import BAYESMDP, print_table, whole_process
+from models import tides
 
 SCALES = {"small": 0.1, "usual": 1, "10 times": 10}
 LAKE = {"p_stay": 0.93, "p_high": 0.45, "p_low": 0.15}
@@ -86,6 +87,32 @@ def one_trip(scale):
     return problem, trip.actions[0], trip.observations[0]
 
 
+def years(scale):
+    """A backtest needs some trips to fit, and others to replay."""
+    return bm.Run().simulate(
+        p_stay=[0.95, 0.93], rate=[1, 7], shape=2, trips=scaled(20, scale), steps=60, seed=20
+    )
+
+
+def own_model(scale):
+    return tides.tide_model(tides.simulated_log(trips=scaled(30, scale)))
+
+
+def stages(scale):
+    highs = 0.5 + 0.3 * np.sin(np.arange(scaled(50, scale)) / 8)
+    return bm.Stages([bm.Lake().problem(**LAKE | {"p_high": high}) for high in highs])
+
+
+def timed_mdp(scale):
+    problem = mdp(scale)
+    return problem.replace(duration=np.tile([1, 1.5, 2, 3], (problem.n_states, 1)))
+
+
+def costly_mdp(scale):
+    problem = mdp(scale / 10)
+    return problem.replace(measures={"cost": bm.Measure(np.tile([0, 0, 1, 1], (problem.n_states, 1)))})
+
+
 def fitted(scale):
     return bm.Lake().fit(casts(scale), seed=1)
 
@@ -152,6 +179,15 @@ FEATURES = {
         lambda scale: bm.analyze(casts(scale), seed=1),
         lambda analysis: analysis.save("out", overwrite=True),
     ),
+    "fit, own model": ("1,800 casts", own_model, partial(bm.fit, seed=1)),
+    "rivals": ("4,800 casts", casts, partial(bm.Lake().rivals, seed=1)),
+    "backtest": ("1,200 days", years, partial(bm.backtest, seed=1)),
+    "solve, stages": ("50 stages", stages, bm.solve),
+    "solve, durations": ("5,000 states", timed_mdp, bm.solve),
+    "solve, limits": ("500 states", costly_mdp, partial(bm.solve, horizon=20, limits={"cost": 5})),
+    "explain": ("4,800 casts", casts, partial(bm.explain, seed=1)),
+    "bayesmdp backtest": ("1,200 days", written("a.csv", years), "backtest a.csv --seed 1"),
+    "bayesmdp explain": ("4,800 casts", written("a.csv", casts), "explain a.csv {report}"),
     "bayesmdp inspect": ("4,800 rows", written("a.csv", casts), "inspect a.csv"),
     "bayesmdp simulate": ("20 trips", lambda scale: None, "simulate --trips {trips} --out b.csv --overwrite"),
     "bayesmdp solve, MDP": ("5,000 states", written("a.mdp", mdp), "solve a.mdp"),

@@ -1,12 +1,13 @@
 """Whole processes, from the prompt to the prompt, beside what a PyMC user waits for.
 
-python -m benchmarks.waiting
+python -m benchmarks.waiting [first]
 """
 
 import json
 import sys
 import tempfile
 
+import bayesmdp as bm
 from benchmarks.timing import BAYESMDP, ROOT, SHARED, print_table, whole_process
 
 MICE = SHARED / "data" / "mice_80_20.csv"
@@ -36,6 +37,20 @@ def main():
     print_table("Whole processes, with warm caches", rows)
 
 
+def first_runs():
+    """The demo beside a plain fit of its records, each with every cache empty."""
+    with tempfile.TemporaryDirectory() as folder:
+        bm.Lake().simulate(p_stay=0.95, p_high=0.4, p_low=0.1, trips=30, seed=1).save(f"{folder}/demo.csv")
+        caches = [
+            f"NUMBA_CACHE_DIR={folder}/n",
+            f"BAYESMDP_CACHE={folder}/b",
+            f"PYTENSOR_FLAGS=base_compiledir={folder}/p",
+        ]
+        commands = [*BAYESMDP, "demo"], [sys.executable, "-m", "benchmarks.peers", "demo.csv"]
+        own, other = (whole_process(["env", *caches, *command], folder)[0] for command in commands)
+    print_table("First runs", [{"demo": own, "fit with scan": other, "ratio": other / own}])
+
+
 def check_agreement(ours, theirs):
     estimates = json.loads(ours)["parameters"]
     for name, mean in json.loads(theirs.splitlines()[-1].replace("'", '"')).items():
@@ -43,4 +58,4 @@ def check_agreement(ours, theirs):
 
 
 if __name__ == "__main__":
-    main()
+    first_runs() if sys.argv[1:] == ["first"] else main()

@@ -33,8 +33,10 @@ def demo(
 ) -> None:
     """Simulate records from a known lake, analyse them, and show the truth beside the estimates."""
     import bayesmdp as bm
+    from bayesmdp.cli.head_start import compile_ahead
 
     _check_free(out, overwrite)
+    compile_ahead()
     records = bm.Lake().simulate(**_DEMO_LAKE, trips=30, steps=100, seed=seed)
     analysis = dataclasses.replace(bm.analyze(records, switch_cost=0.2, seed=seed), truth=_DEMO_LAKE)
     _deliver(analysis, arguments, out, overwrite)
@@ -66,6 +68,7 @@ def analyze(
         prior: A prior in place of the default, such as 'p_stay=Beta(20, 2)'. Repeatable.
         thorough: Add the checks that need more fits, and the value of more records.
     """
+    from bayesmdp.cli.head_start import compile_ahead
     from bayesmdp.study.flow import analyze_each
     from bayesmdp.study.study_file import as_study
 
@@ -81,6 +84,7 @@ def analyze(
         decision=costs.given(),
         policies={rule: rule for rule in policy or ()},
     )
+    compile_ahead()
     with executor_at(scheduler) as executor:
         outcomes = analyze_each(sources, model=study, seed=seed, thorough=thorough, executor=executor)
     done = {}

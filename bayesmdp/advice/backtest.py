@@ -96,7 +96,11 @@ class Backtest(Displayed):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """What `--json` prints.
+
+        Returns:
+            The tables as plain values, and the `conclusion`.
+        """
         return {
             "later": list(self.later),
             "recommended": self.recommended,

@@ -36,8 +36,25 @@ class Advisor(ABC):
 
     @abstractmethod
     def update(self, **row: Any) -> Advice:
-        """Take one more row, such as `site="left", catch=0`."""
+        """Take one more row.
+
+        Args:
+            row: Its cells by role, such as `site="left", catch=0`. A lake's or a run's is the next step at the
+                advised site unless it has a `step`, `date` or `site`, and `catch=None` lets a step pass unseen.
+
+        Returns:
+            The advice after it.
+        """
 
     @abstractmethod
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Advice:
-        """Take the rows of a file or DataFrame. The arguments are those of `read_records`."""
+        """Take many rows at once: those of the last trip, if there are several.
+
+        Args:
+            source: A file or a DataFrame.
+            columns: Where a column has another name. By default those of the fitted file.
+            reading: The other options of `read_records`.
+
+        Returns:
+            The advice after them.
+        """

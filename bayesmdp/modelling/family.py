@@ -32,6 +32,8 @@ from bayesmdp.records.records import Records
 if TYPE_CHECKING:
     import pymc as pm
 
+SAMPLER_SETTINGS = ("draws", "tune", "chains", "search", "target_accept", "low_rank")
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Family(Displayed, ABC):
@@ -198,25 +200,52 @@ class Family(Displayed, ABC):
         """Draws from this settled family's posterior. A family with exact draws overrides this."""
         from bayesmdp.inference.sampling import sample_posterior
 
-        if unknown := sorted(
-            sampler.keys() - {"draws", "tune", "chains", "search", "target_accept", "low_rank"}
-        ):
-            raise InputError(
-                f"The sampler has no setting {unknown[0]!r}. It has draws, tune, chains and search."
-            )
         return sample_posterior(self.recipe(records), seed=seed, **self.sampler_settings(records) | sampler)
 
     def model(self, records: Any) -> pm.Model:
-        """The plain PyMC model of `records`."""
+        """The plain PyMC model, on which `pm.sample` and the predictive samplers work.
+
+        Args:
+            records: A file, a DataFrame or `Records`.
+
+        Returns:
+            A model with named priors, in which the records are observed.
+        """
         records = self.read(records)
         return self.settled(records).recipe(records).build()
 
-    def fit(self, records: Any, *, seed: Seed = None, **sampler: Any) -> Fit:
-        """Sample the posterior. `sampler` takes `draws`, `tune`, `chains` and `search`.
+    def fit(
+        self,
+        records: Any,
+        *,
+        seed: Seed = None,
+        draws: int | None = None,
+        tune: int | None = None,
+        chains: int | None = None,
+        search: bool | None = None,
+        target_accept: float | None = None,
+        low_rank: bool | None = None,
+    ) -> Fit:
+        """Sample the posterior. A setting left at None is the one that suits the model.
+
+        Args:
+            records: A file, a DataFrame or `Records`.
+            seed: The same seed gives the same draws. By default a fresh one.
+            draws: The draws to keep from each chain; usually 1,000.
+            tune: The draws that each chain first spends on adapting; usually 400.
+            chains: The number of chains; usually 4.
+            search: Look for several peaks first.
+            target_accept: A higher value takes smaller steps; usually 0.8.
+            low_rank: Adapt to correlations between the parameters as well as to their scales.
+
+        Returns:
+            The fit, with its `summary`, `ensemble` and `advisor`.
 
         Raises:
             SamplingError: If the draws miss the limits on divergences, R-hat or effective size.
         """
+        stated = zip(SAMPLER_SETTINGS, (draws, tune, chains, search, target_accept, low_rank), strict=True)
+        sampler = {name: value for name, value in stated if value is not None}
         records, seed = self.read(records), stated_seed(seed)
         family = self.settled(records)
         return Fit.from_posterior(family.sample(records, seed, **sampler), family, records, seed)

@@ -151,14 +151,29 @@ class Fit(Displayed):
             raise error
 
     def check(self, name: str) -> Check:
-        """The check of that name, once `analyze` has run it."""
+        """One of the checks that `analyze` ran.
+
+        Args:
+            name: Such as "streaks" or "hidden state".
+
+        Returns:
+            Whether it `passed`, with its `verdict` and `table`.
+        """
         for check in self.checks:
             if check.name == name:
                 return check
         raise InputError(f"This fit has no check {name!r}. Run `bm.check(fit)` to check it.")
 
     def policy(self, subject: str | None = None, *, condition: str | None = None) -> Policy:
-        """For a fit of `Choices`: what the group or one subject does, as a policy that `compare` can score."""
+        """For a fit of `Choices`: the fitted behaviour, with its uncertainty.
+
+        Args:
+            subject: Whose. By default the group's.
+            condition: In which condition, if the records have several.
+
+        Returns:
+            A policy for `compare` and `simulate`.
+        """
         return self.task.behaviour(self, subject, condition)
 
     def named_policy(self, policy: Policy | str, decision: Decision) -> Policy:

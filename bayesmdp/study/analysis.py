@@ -63,7 +63,11 @@ class Analysis(Findings, Displayed):
         return self.claimed_information or information_of(self.guidance, thorough=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """What `--json` prints.
+
+        Returns:
+            Plain values, with the `standing`, `parameters`, `rivals`, `policies`, `backtest` and `conclusion`.
+        """
         family, worth, rivals = self.fit.family, self.claimed_information, self.rivals
         return {
             "records": self.fit.records.summary(),

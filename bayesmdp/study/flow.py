@@ -14,7 +14,7 @@ from bayesmdp.core.atomic import PathLike
 from bayesmdp.core.errors import InputError, SamplingError
 from bayesmdp.core.parallel import run_jobs
 from bayesmdp.core.seeds import Seed, stated_seed
-from bayesmdp.modelling.family import Family
+from bayesmdp.modelling.family import SAMPLER_SETTINGS, Family
 from bayesmdp.modelling.fit import Fit
 from bayesmdp.modelling.own_task import OwnTask
 from bayesmdp.policies.policy import Policy
@@ -69,6 +69,8 @@ def analyze(
         'sound'
     """
     family, study = _stated(model, columns=columns, sampler=sampler, decision=settings, policies=policies)
+    if unknown := sorted(study.sampler.keys() - set(SAMPLER_SETTINGS)):
+        raise InputError(f"The sampler has no setting {unknown[0]!r}. It has {', '.join(SAMPLER_SETTINGS)}.")
     seed = study.seed if seed is None else seed
     seed = records.seed if seed is None and isinstance(records, Fit) else stated_seed(seed)
     if isinstance(records, Fit):

@@ -27,6 +27,7 @@ def fit(
     chains: int = 4,
     search: bool = False,
     target_accept: float = 0.8,
+    low_rank: bool = False,
 ) -> Fit:
     """Sample your own model, under the same limits as a built-in one.
 
@@ -38,6 +39,7 @@ def fit(
         chains: The number of chains.
         search: Look for several peaks first.
         target_accept: A higher value takes smaller steps.
+        low_rank: Adapt to correlations between the parameters as well as to their scales.
 
     Returns:
         The fit, with its checks. A model with a `HiddenMarkov` also gets its hidden path and forecast checks.
@@ -58,7 +60,9 @@ def fit(
         from bayesmdp.inference.sampling import sample_posterior
 
         settings: dict[str, Any] = {"draws": draws, "tune": tune, "chains": chains, "search": search}
-        posterior = sample_posterior(model, seed=seed, target_accept=target_accept, **settings)
+        posterior = sample_posterior(
+            model, seed=seed, target_accept=target_accept, low_rank=low_rank, **settings
+        )
         observed = find_observations(model)
     elif is_posterior(model):
         from bayesmdp.inference.external import diagnose_posterior

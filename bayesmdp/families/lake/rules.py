@@ -62,7 +62,11 @@ class _LakeRule(ModelRule):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stay(_LakeRule):
-    """Never move."""
+    """Never move.
+
+    Args:
+        model: The lake that says where a trip starts. By default the one fished in.
+    """
 
     model: POMDP = None  # type: ignore[assignment]
 
@@ -166,6 +170,14 @@ def best_threshold(
     """The threshold with the highest mean return, bound to the lake or to the ensemble's mean.
 
     Two sites are searched by exact scores. More are searched on simulated trips that share their luck.
+
+    Args:
+        lake: A lake, or an ensemble of them.
+        horizon: The steps of a trip, or None for a discounted return with no end.
+        criterion: "average" for the long-run reward of a step, with no horizon.
+
+    Returns:
+        The rule, with its `threshold` in three digits. It is 0 where moving never pays.
     """
     never = Threshold(0).bind(default_model(lake))
     assert isinstance(never, Threshold)

@@ -20,7 +20,11 @@ _MOST_STEPS = 10_000
 
 @dataclass(frozen=True, repr=False)
 class Fish(Policy):
-    """Fish in every step."""
+    """Fish in every step.
+
+    Args:
+        site: Where. By default the site with the best mean catch.
+    """
 
     site: str | int | None = None
 
@@ -46,7 +50,11 @@ class Ashore(Policy):
 class Rest(Policy):
     """After `streak` catches in a row under `below`, stay ashore for `steps`, and then try again.
 
-    `below` must start one of the problem's groups of catches, which `catch_groups` can set.
+    Args:
+        below: In fish. It must start one of the problem's groups of catches, which `catch_groups` can set.
+        steps: How long to stay ashore.
+        streak: How many poor catches in a row it takes.
+        site: Where to fish. By default the site with the best mean catch.
     """
 
     below: int

@@ -37,7 +37,11 @@ _MOST_STATES_IN_WORDS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class TabularDecision(Decision):
-    """`initial` names the first state. By default, trips start as the runs of the log did."""
+    """Where a trip starts. The other settings are those of `Decision`.
+
+    Attributes:
+        initial: The first state. By default, trips start as the runs of the log did.
+    """
 
     initial: str | int | None = None
 

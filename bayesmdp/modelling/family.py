@@ -196,7 +196,9 @@ class Family(Displayed, ABC):
         key = json.dumps([kind.__module__, kind.__qualname__, self.graph_fields(), forms]) if is_own else None
         return Recipe(partial(build_model, self.build, data, coords), data, coords, self.starts(records), key)
 
-    def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:
+    def sample(
+        self, records: Records, seed: int, executor: Executor | None = None, **sampler: Any
+    ) -> Posterior:
         """Draws from this settled family's posterior. A family with exact draws overrides this."""
         from bayesmdp.inference.sampling import sample_posterior
 
@@ -225,6 +227,7 @@ class Family(Displayed, ABC):
         search: bool | None = None,
         target_accept: float | None = None,
         low_rank: bool | None = None,
+        executor: Executor | None = None,
     ) -> Fit:
         """Sample the posterior. A setting left at None is the one that suits the model.
 
@@ -237,6 +240,7 @@ class Family(Displayed, ABC):
             search: Look for several peaks first.
             target_accept: A higher value takes smaller steps; usually 0.8.
             low_rank: Adapt to correlations between the parameters as well as to their scales.
+            executor: Where to fit a model's independent parts, such as a stock's scenarios. By default here.
 
         Returns:
             The fit, with its `summary`, `ensemble` and `advisor`.
@@ -245,7 +249,7 @@ class Family(Displayed, ABC):
             SamplingError: If the draws miss the limits on divergences, R-hat or effective size.
         """
         stated = zip(SAMPLER_SETTINGS, (draws, tune, chains, search, target_accept, low_rank), strict=True)
-        sampler = {name: value for name, value in stated if value is not None}
+        sampler: dict[str, Any] = {k: v for k, v in (*stated, ("executor", executor)) if v is not None}
         records, seed = self.read(records), stated_seed(seed)
         family = self.settled(records)
         return Fit.from_posterior(family.sample(records, seed, **sampler), family, records, seed)

@@ -164,7 +164,7 @@ class Tabular(Family):
         pm.Categorical("next_states", transition[rows], observed=data["row_next_state"])
         pm.Normal("rewards", reward[rows], pm.math.sqrt(variance)[rows], observed=data["row_reward"])
 
-    def sample(self, records: Any, seed: int, **sampler: Any) -> Posterior:
+    def sample(self, records: Any, seed: int, executor: Any = None, **sampler: Any) -> Posterior:
         """Independent draws, which need no tuning: `sampler` only sets their number, by `draws` and `chains`."""
         import xarray as xr
 

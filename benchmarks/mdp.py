@@ -1,7 +1,7 @@
 """Finite MDPs against QuantEcon and mdpsolver: `python -m benchmarks.mdp [WORD ...]`.
 
-Words pick the problems whose names hold them; "memory" and "fresh" pick those two sections. Each peer setting
-runs in a process of its own, which is ended once it cannot be the fastest. Building a problem is not timed.
+Words pick the problems whose names hold them; "seeds", "memory" and "fresh" pick those sections. Each peer
+setting runs in a process of its own, which is ended once it cannot be the fastest. Building a problem is not timed.
 """
 
 import multiprocessing
@@ -21,15 +21,19 @@ from quantecon.markov import DiscreteDP
 from threadpoolctl import threadpool_limits
 
 import bayesmdp as bm
-from benchmarks.timing import print_table, timed
+from benchmarks.timing import SEEDS, print_table, timed
 from tests.mdp_examples import (
     THREE_STATE,
     dense_random,
+    growth,
     inventory,
+    random_inventory,
     river,
+    scattered_grid,
     size_in_bytes,
     slippery_grid,
     sparse_random,
+    two_queues,
 )
 
 TOL = 1e-6
@@ -64,6 +68,13 @@ OTHERS = {
     "inventory, 400 states, 100 actions": (partial(inventory, 400, 100), (0.99,)),
     "shuffled grid, 100 x 100": (lambda: shuffled(*slippery_grid(100, goal=5050)), (0.99,)),
     "deterministic, 50,000 states, 4 actions": (partial(sparse_random, 50_000, 4, 1), (0.99,)),
+}
+SEEDED = {
+    "scattered rewards, 300 x 300": (partial(scattered_grid, 300), 0.95),
+    "scattered rewards, 160 x 160": (partial(scattered_grid, 160), 0.998),
+    "two queues, 22,500 states": (partial(two_queues, 150), 0.995),
+    "growth, 1,400 states, 200 actions": (partial(growth, 200, 7), 0.96),
+    "inventory, 1,000 states, 100 actions": (partial(random_inventory, 1000, 100), 0.99),
 }
 
 
@@ -114,10 +125,10 @@ def run_peer(peer, problem, limit, pipe):
     pipe.send((seconds, np.array(value).ravel()))
 
 
-def fastest_peer(problem, value):
+def fastest_peer(problem, value, peers):
     """The least seconds among the settings whose values agree with `value`, and that setting."""
     best, forks = (LONGEST_WAIT, "none finished"), multiprocessing.get_context("fork")
-    for name, peer in PEERS.items():
+    for name, peer in peers.items():
         receiver, sender = forks.Pipe(duplex=False)
         child = forks.Process(target=run_peer, args=(peer, problem, 1.1 * best[0] + 0.1, sender))
         child.start()
@@ -134,7 +145,7 @@ def fastest_peer(problem, value):
     return best
 
 
-def side_by_side(problems):
+def side_by_side(problems, peers=PEERS):
     for name, (make, discounts) in problems.items():
         transition, reward = make()
         build, solve = (bm.Ensemble.from_arrays, bm.solve_each) if reward.ndim == 3 else (bm.MDP, bm.solve)
@@ -145,9 +156,21 @@ def side_by_side(problems):
             copies = iter([problem.replace() for _ in range(200)])
             seconds, solution = timed(lambda: solve(next(copies), tol=TOL), 200, budget=0.5)  # noqa: B023
             assert solution.converged
-            theirs, peer = fastest_peer((transition, reward, discount), solution.value)
+            theirs, peer = fastest_peer((transition, reward, discount), solution.value, peers)
             times = {"ms": 1000 * seconds, "peer ms": 1000 * theirs, "ratio": theirs / seconds}
             yield {"problem": name, "discount": str(discount), **times, "peer": peer}
+
+
+def over_seeds(problems):
+    """The seed on which each shape does worst against QuantEcon, and the geometric mean of its ratios."""
+    peers = {name: peer for name, peer in PEERS.items() if peer.func is quantecon}
+    for name, (make, discount) in problems.items():
+        rows = [next(side_by_side({name: (partial(make, seed), [discount])}, peers)) for seed in SEEDS]
+        yield min(rows, key=lambda row: row["ratio"]) | {"mean ratio": geometric_mean(rows)}
+
+
+def geometric_mean(rows, column="ratio"):
+    return np.exp(np.mean([np.log(row[column]) for row in rows]))
 
 
 def memory():
@@ -195,8 +218,12 @@ def main(words):
             quantecon(*form, 0.9, method=method)()
     for title, problems in [("The main problems", MAIN), ("Other shapes", OTHERS)]:
         if rows := list(side_by_side({name: problem for name, problem in problems.items() if chosen(name)})):
-            mean = np.exp(np.mean([np.log(row["ratio"]) for row in rows]))
-            print_table(f"{title}: {mean:.1f} times as fast in geometric mean", rows)
+            print_table(f"{title}: {geometric_mean(rows):.1f} times as fast in geometric mean", rows)
+    if rows := list(
+        over_seeds({name: problem for name, problem in SEEDED.items() if chosen(f"seeds: {name}")})
+    ):
+        mean = geometric_mean(rows, "mean ratio")
+        print_table(f"The worst of five seeds. All are {mean:.1f} times as fast in geometric mean", rows)
     if chosen("memory"):
         print_table("A million states", list(memory()))
     if chosen("fresh"):

@@ -29,11 +29,20 @@ def compare(
         policies: By name, anything that `evaluate` takes.
         ensemble: The draws. A single problem counts as one draw.
         horizon: The number of steps. By default those that the policies were planned for, or else no end.
-        seed: For policies that have to be simulated, which share their luck.
-        prob: The share of the draws inside each interval.
+        seed: For policies that have to be simulated, which share their luck. By default 0.
+        prob: The share of the draws inside each interval, 0.9 by default.
         tol: The error allowed where beliefs are merged or trips simulated. By default at most 0.1% of the return.
         criterion: "average" for the long-run reward per step.
         model: What rules with no model of their own filter with. By default the ensemble's mean.
+
+    Returns:
+        A `Comparison`, whose `table` has a row for each policy.
+
+    Examples:
+        >>> poor, rich = (bm.MDP([[[1.0], [1.0]]], [[1, pay]]) for pay in (0, 4))
+        >>> comparison = bm.compare({"safe": [0], "bold": [1]}, bm.Ensemble([poor, rich]), horizon=10)
+        >>> comparison.table["mean"].to_dict(), comparison.difference("bold", "safe").p_better
+        ({'safe': 10.0, 'bold': 20.0}, 0.5)
     """
     if not isinstance(policies, Mapping) or not policies:
         raise InputError(

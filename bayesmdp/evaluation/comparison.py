@@ -141,7 +141,15 @@ class Comparison(Displayed):
         )
 
     def difference(self, policy: str, other: str) -> Difference:
-        """By how much `policy` beats `other`, draw by draw."""
+        """By how much `policy` beats `other`, draw by draw.
+
+        Args:
+            policy: A name.
+            other: Another.
+
+        Returns:
+            The difference's `mean`, `lower` and `upper`, the chance `p_better` that it is positive, and its `error`.
+        """
         first, second = self._scores_of(policy), self._scores_of(other)
         gain = first.returns - second.returns
         gain[np.abs(gain) <= self._tie] = 0
@@ -163,7 +171,14 @@ class Comparison(Displayed):
         )
 
     def risk(self, level: float = 0.1) -> pd.DataFrame:
-        """Each policy's `mean`, its `quantile` at `level`, and `cvar`: its mean over that worst share of the draws."""
+        """How each policy does in its worst draws.
+
+        Args:
+            level: The share of the draws in the lower tail, 0.1 by default.
+
+        Returns:
+            A row for each policy: its `mean`, its `quantile` at `level`, and `cvar`, its mean over that tail.
+        """
         positive("level", number("level", level, least=0, most=1))
         order, returns = self._returns.argsort(axis=1), self._returns
         shares = np.diff(self.weights[order].cumsum(axis=1).clip(max=level), prepend=0)
@@ -175,9 +190,12 @@ class Comparison(Displayed):
         """The name of the best policy, and of the earliest where several tie.
 
         Args:
-            by: "mean", "quantile" or "cvar", as in `risk`.
-            level: The share of the draws in the lower tail.
+            by: "mean", which is the default, "quantile" or "cvar", as in `risk`.
+            level: The share of the draws in the lower tail, 0.1 by default.
             limits: The most that the policy may have of each named measure, on average.
+
+        Returns:
+            The name.
         """
         if by not in ("mean", "quantile", "cvar"):
             raise InputError(f'by must be "mean", "quantile" or "cvar", not {by!r}.')
@@ -195,13 +213,29 @@ class Comparison(Displayed):
         return (values >= values.max() - self._tie).idxmax()
 
     def trip_returns(self, trips: int = 4000, seed: Seed = None) -> xr.DataArray:
-        """`[policy, trip]`: simulated returns of single trips, each in a draw. The policies share their luck."""
+        """Simulated returns of single trips, each in a draw. The policies share their luck.
+
+        Args:
+            trips: How many, 4,000 by default.
+            seed: For the luck. By default the comparison's.
+
+        Returns:
+            `[policy, trip]`.
+        """
         trips = whole_number("trips", trips, most=_MOST_TRIPS)
         returns = self._simulated(list(self.policies), trips, self.seed if seed is None else seed)
         return self._labelled(returns, "trip", "return")
 
     def trip_interval(self, policy: str, trips: int = 1000) -> tuple[float, float]:
-        """The interval for a single trip's return under `policy`, luck included, from simulated `trips`."""
+        """The interval for a single trip's return, luck included.
+
+        Args:
+            policy: A name.
+            trips: How many to simulate, 1,000 by default.
+
+        Returns:
+            Its lower and upper end.
+        """
         self._scores_of(policy)
         lower, upper = interval(self._simulated([policy], trips, self.seed)[0], self.prob)
         return float(lower), float(upper)

@@ -17,17 +17,19 @@ from bayesmdp.core.parallel import in_threads
 from bayesmdp.core.seeds import child_seeds
 from bayesmdp.evaluation.accuracy import MOST_NUMBERS, MOST_WORK, STANDARD_ERRORS, TOLERANCE, return_size
 from bayesmdp.evaluation.outcomes import Outcomes, simulated_steps, trip_outcomes
-from bayesmdp.evaluation.trips import Trips
 from bayesmdp.native.sources import is_built_in
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import BeliefActor, BeliefPolicy, Policy
 from bayesmdp.policies.rules import BeliefRule
 from bayesmdp.scoring.clustering import Chosen, clustered_controller
 from bayesmdp.scoring.controllers import Question, Scores, reach_of, score_reaches
-from bayesmdp.scoring.draw_blocks import LANES
+from bayesmdp.scoring.draw_blocks import BLOCK_DRAWS
 from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.trips import Trips
 
 _BATCH, _MOST_BATCHES = 4096, 500
+# Longer trips average out their own luck, so a batch has fewer of them: this many steps in all, or this many trips.
+_STEPS_IN_A_BATCH, _FEWEST_IN_A_BATCH = 4096 * 1000, 64
 _STAND_IN_WORK, _PYTHON_CALL = 1.5e8, 600
 _NODES, _TIMED_NODES, _FEWEST_NODES = 1000, 30_000, 16
 _BELIEFS_PER_NODE = 12
@@ -47,6 +49,7 @@ def score_by_simulation(
     )
     turns = group[dynamics.spread(_BATCH) if np.ptp(dynamics.weights) else slice(None)]
     dynamics, share = dynamics.take(first), np.bincount(group, dynamics.weights)
+    size = _batch_size(simulated_steps(question, dynamics.problem.discount))
     stand_in_seed, *seeds = child_seeds(seed, 1 + _most_batches(policy, dynamics, question, tol))
     # A sum with no end may be finite for the policy and not for a stand-in, so there it has none.
     stand_in, exact = None, Scores(np.zeros(len(dynamics)))
@@ -57,7 +60,7 @@ def score_by_simulation(
         )
 
     def run_batch(batch: int) -> Outcomes:
-        draws = turns[(batch * _BATCH + np.arange(_BATCH)) * _stride(len(turns)) % len(turns)]
+        draws = turns[(batch * size + np.arange(size)) * _stride(len(turns)) % len(turns)]
         own = trip_outcomes(policy, dynamics, draws, seeds[batch], question)
         if stand_in is None:
             return own
@@ -113,6 +116,10 @@ def _stride(count: int) -> int:
     return next(step for step in range(int(0.618 * count) + 1, 2 * count + 2) if np.gcd(step, count) == 1)
 
 
+def _batch_size(steps: int) -> int:
+    return int(np.clip(_STEPS_IN_A_BATCH // steps, _FEWEST_IN_A_BATCH, _BATCH))
+
+
 def _most_batches(policy: Policy, dynamics: Dynamics, question: Question, tol: float | None) -> int:
     model, steps = (
         getattr(policy, "model", dynamics.problem).at(0),
@@ -122,7 +129,7 @@ def _most_batches(policy: Policy, dynamics: Dynamics, question: Question, tol: f
     if isinstance(policy, BeliefRule) and not policy.vectorized:
         step_work += _PYTHON_CALL
     return int(
-        np.clip(MOST_WORK * (16 if tol else 4) / (_BATCH * min(steps, 1000) * step_work), 1, _MOST_BATCHES)
+        np.clip(MOST_WORK * (16 if tol else 4) / (_batch_size(steps) * steps * step_work), 1, _MOST_BATCHES)
     )
 
 
@@ -131,7 +138,7 @@ def _stand_in(policy: BeliefPolicy, dynamics: Dynamics, question: Question, seed
     model, steps = policy.model, simulated_steps(question, dynamics.problem.discount)
     moves = np.flatnonzero(dynamics.pair % model.n_actions == 0)
     sights = np.count_nonzero(dynamics.observation[0, 0][np.unique(dynamics.next_state[moves])])
-    node_work = (len(moves) + sights) * steps * -(-len(dynamics) // LANES)
+    node_work = (len(moves) + sights) * steps * -(-len(dynamics) // BLOCK_DRAWS)
     most = _TIMED_NODES / max(steps, 200) if policy.timed else _NODES
     size = int(max(min(_STAND_IN_WORK / node_work, most), _FEWEST_NODES))
     kept = steps if policy.timed else min(steps, 1000)

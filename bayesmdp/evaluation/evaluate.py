@@ -73,9 +73,9 @@ def evaluate(
         problem: An MDP, a POMDP or an ensemble. A rule with no model filters with it, or with the ensemble's mean.
         horizon: The number of steps. By default those that the policy was planned for, or else no end.
         criterion: "average" for the long-run reward per step.
-        terminal_value: `[s]`, paid at the horizon.
+        terminal_value: `[s]`, paid at the horizon. By default nothing.
         tol: The error allowed where beliefs are merged or trips simulated. By default at most 0.1% of the return.
-        seed: For a policy that has to be simulated.
+        seed: For a policy that has to be simulated, 0 by default.
 
     Returns:
         For a table in an MDP, its exact `value` and `q` in each state. Otherwise an `Evaluation`.

@@ -77,6 +77,9 @@ class Information(Displayed):
         Args:
             names: Some of `ensemble.parameters`. By default all.
             sample: As for `by_trips`.
+
+        Returns:
+            A row for each parameter: the gain in `value`, its `error`, and the median `effective_draws`.
         """
         import pandas as pd
 
@@ -103,7 +106,7 @@ class Information(Displayed):
         """What the records of more trips would be worth, by reweighting the draws with imagined records.
 
         Args:
-            trips: The numbers of trips to consider.
+            trips: The numbers of trips to consider, by default 1, 5 and 25. The most is 1,000.
             collector: The policy followed on those trips. By default `policy`.
             steps: Their length. By default the horizon, or 100.
             sample: Whether the draws are a sample of a posterior, and not a list of all that can be. A sample never
@@ -159,7 +162,11 @@ def value_of_information(
     draws: int | None = None,
     seed: Seed = 0,
     executor: Executor | None = None,
-    **options: Any,
+    tol: float | None = None,
+    time_limit: float | None = None,
+    effort: float | None = None,
+    memory_limit: float | None = None,
+    representatives: int | None = None,
 ) -> Information:
     """What knowing the parameters would be worth. The result also gives the worth of one parameter, or of more trips.
 
@@ -168,11 +175,18 @@ def value_of_information(
         horizon: The steps in a trip. By default there is no end.
         policy: The best policy without more information, if you have solved for it already.
         returns: `[draw]`, that policy's expected returns on this ensemble, if you have them.
-        gap: How far that policy may be from the best, which counts in the errors.
+        gap: How far that policy may be from the best, which counts in the errors. By default 0.
         draws: How many draws to solve each for itself. By default all, or 48 of POMDPs with over four states.
-        seed: For the solvers and the imagined records.
-        executor: Where to solve the draws.
-        options: For the solvers, such as `tol`, `time_limit` or `effort`.
+        seed: For the solvers and the imagined records, 0 by default.
+        executor: Where to solve the draws. By default on this machine's cores.
+        tol: The absolute error that the solvers and the scoring aim for. By default as for `solve`.
+        time_limit: Seconds for each of the two solves. By default they end on work done.
+        effort: For POMDPs: a factor on the solvers' limit on work, 1 by default.
+        memory_limit: For POMDPs: in bytes, by default 2e9.
+        representatives: How many groups of draws today's policy tells apart, by default 16.
+
+    Returns:
+        An `Information`, whose `perfect` is the gain in a trip's expected return.
     """
     if not isinstance(ensemble, Ensemble):
         raise InputError("value_of_information needs an Ensemble, such as fit.ensemble().")
@@ -184,21 +198,27 @@ def value_of_information(
     if draws is None or ensemble.is_weighted:
         draws = _DRAWS_SOLVED if costly and not ensemble.is_weighted else count
     solved = evenly_spread(count, min(whole_number("draws", draws, least=min(2, count)), count))
+    options: dict[str, Any] = {
+        "tol": tol,
+        "time_limit": time_limit,
+        "memory_limit": memory_limit,
+        "seed": seed,
+    }
     if policy is None:
-        policy = solve(ensemble, horizon=horizon, seed=seed, **options)
+        policy = solve(ensemble, horizon=horizon, effort=effort, representatives=representatives, **options)
         gap = policy.upper - policy.lower
     policy = bound_policy(policy, ensemble.mean())
     horizon, scoring_error = steps_served([policy], horizon, ensemble), 0.0
     if returns is None:
-        [scores] = score_policies([policy], ensemble, horizon, tol=options.get("tol"), seed=seed)
+        [scores] = score_policies([policy], ensemble, horizon, tol=tol, seed=seed)
         returns, scoring_error = scores.returns, scores.error
     returns = checks.as_table("returns", returns)
     checks.check_finite("returns", returns, [("draw", range(count))])
 
     first, group = Dynamics.of(ensemble).distinct()
     needed, place = np.unique(group[solved], return_inverse=True)
-    options = {"effort": _EFFORT} | options if costly and count > draws else options
-    optima = solve_each(ensemble[first[needed]], horizon=horizon, seed=seed, executor=executor, **options)
+    effort = _EFFORT if effort is None and costly and count > draws else effort
+    optima = solve_each(ensemble[first[needed]], horizon=horizon, effort=effort, executor=executor, **options)
     if ensemble.observations is None:
         lower, upper = optima.initial_value, optima.initial_value + optima.error
     else:

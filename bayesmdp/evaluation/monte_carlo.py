@@ -11,12 +11,12 @@ from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.display import Block, Displayed, counted
 from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.core.seeds import Seed, child_seeds
-from bayesmdp.evaluation.trips import Trips
 from bayesmdp.policies.actor import Actor, Moment
 from bayesmdp.policies.binding import bound_policy, steps_served
 from bayesmdp.policies.table import TablePolicy
 from bayesmdp.problems import MDP
 from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.trips import Trips
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,8 +68,11 @@ def monte_carlo(
         policy: A table, in any form that `evaluate` takes.
         mdp: The problem.
         horizon: The steps in an episode. By default it runs until it ends, or the discount leaves nothing.
-        episodes: How many start with each state and available action, and then follow the policy.
-        seed: For the luck.
+        episodes: How many start with each state and available action, and then follow the policy. By default 1,000.
+        seed: For the luck. By default a fresh one.
+
+    Returns:
+        `value[s]` and `q[s, a]`, with their standard errors `value_se` and `q_se`.
     """
     if not isinstance(mdp, MDP) or not isinstance(policy := bound_policy(policy, mdp), TablePolicy):
         raise InputError("monte_carlo needs a table and one MDP. For anything else, use simulate.")
@@ -107,9 +110,9 @@ def _ending(policy: TablePolicy, mdp: MDP, horizon: int | None) -> tuple[Bools, 
     """`[s]`: whether nothing more is earned from there. And about how many steps an episode takes."""
     if horizon is not None or mdp.discount < 1:
         return mdp.terminal, horizon or math.log(_TAIL) / math.log(max(mdp.discount, _TAIL))
-    from bayesmdp.scoring.table.chain import Chain, within_precision
+    from bayesmdp.scoring.table.chain import MarkovChain, within_precision
 
-    chain = Chain.under(policy.probabilities, mdp)
+    chain = MarkovChain.under(policy.probabilities, mdp)
     chain.check_total(mdp)
     with within_precision():
         # The longest of many episodes sets the time.

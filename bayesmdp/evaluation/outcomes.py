@@ -9,13 +9,13 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.evaluation.trips import Trips
 from bayesmdp.policies.policy import Policy
 from bayesmdp.scoring.controllers import Question
 from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.trips import Trips
 
 _TAIL = 1e-5
-_MOST_ENDLESS_STEPS = 20_000
+_MOST_ENDLESS_STEPS, MOST_SIMULATED_STEPS = 20_000, 100_000
 
 
 class Outcomes(NamedTuple):
@@ -51,6 +51,11 @@ class Outcomes(NamedTuple):
 
 def simulated_steps(question: Question, discount: float) -> int:
     """The longest trip that is simulated."""
+    if (question.horizon or 0) > MOST_SIMULATED_STEPS:
+        raise InputError(
+            f"These trips have to be simulated, which goes up to horizon={MOST_SIMULATED_STEPS:,}. "
+            "Give a shorter horizon: the return of a long trip grows in proportion to it."
+        )
     return question.horizon or int(min(replace(question, tail=_TAIL).steps(discount), _MOST_ENDLESS_STEPS))
 
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.evaluation.accuracy import AIM, CHEAP_WORK, MOST_NUMBERS, MOST_WORK, TOLERANCE, return_size
-from bayesmdp.evaluation.trips import Step, Trips
 from bayesmdp.policies.actor import Moment
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import BeliefPolicy
 from bayesmdp.scoring.controllers import Question, Scores, reach_of, score_reaches
-from bayesmdp.scoring.draw_blocks import LANES
+from bayesmdp.scoring.draw_blocks import BLOCK_DRAWS
 from bayesmdp.scoring.dynamics import Dynamics, evenly_spread
 from bayesmdp.scoring.merging import merged_controller
 from bayesmdp.scoring.reach import Reach
+from bayesmdp.scoring.trips import Step, Trips
 
 _CELLS = 0.06 / 3.0 ** np.arange(10)
 _FIRST_EDGES, _MOST_NODES = 20_000, 300_000
@@ -51,9 +51,9 @@ def score_by_cells(
 ) -> Scores | None:
     """Refine on a few of the draws, and score all at a level that is fine enough. None if none can be afforded."""
     summed = question.is_summed(dynamics.problem.discount)
-    probe = dynamics.take(evenly_spread(len(dynamics), min(len(dynamics), LANES if summed else 2)))
+    probe = dynamics.take(evenly_spread(len(dynamics), min(len(dynamics), BLOCK_DRAWS if summed else 2)))
     levels: list[_Level] = []
-    blocks = -(-len(dynamics) // LANES)
+    blocks = -(-len(dynamics) // BLOCK_DRAWS)
     # Simulation takes no longer for more draws, so past this much work it serves better.
     most_work = _MOST_WORK_ON_ALL if tol is None and summed else np.inf
     error = wanted = np.inf
@@ -61,11 +61,11 @@ def score_by_cells(
         levels.append(level)
         error, size = _error(levels), return_size(level.returns, level.turnover)
         wanted = tol or TOLERANCE * size
-        if tol is None and len(dynamics) <= LANES and 3 * level.work < CHEAP_WORK:
+        if tol is None and len(dynamics) <= BLOCK_DRAWS and 3 * level.work < CHEAP_WORK:
             goal = AIM * size
         else:
             # Part of the tolerance is kept for scoring many draws at a coarser level.
-            goal = wanted / (1 if len(dynamics) <= LANES else 2)
+            goal = wanted / (1 if len(dynamics) <= BLOCK_DRAWS else 2)
         if error <= goal or level.work * blocks > most_work:
             break
     # Simulation does no better at a tight tolerance, and has no long run.

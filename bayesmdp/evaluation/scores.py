@@ -21,7 +21,7 @@ from bayesmdp.scoring.controllers import Question, Scores, reach_of, score_reach
 from bayesmdp.scoring.dynamics import Dynamics
 from bayesmdp.scoring.table.value import over_horizon, table_value
 
-# The lanes of the exact kernel would hold sixteen copies of a larger MDP.
+# A block of the exact kernel would hold sixteen copies of a larger MDP.
 _MOST_TABLE_ENTRIES = 500_000
 
 

@@ -9,12 +9,12 @@ from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.core.progress import progress
 from bayesmdp.core.seeds import child_seeds
-from bayesmdp.evaluation.trips import Trips, stacked
 from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.policies.policy import Policy
-from bayesmdp.scoring.draw_blocks import LANES, add_product, clear_row, from_lanes, lane_zeros
+from bayesmdp.scoring.draw_blocks import BLOCK_DRAWS, add_product, block_zeros, clear_row, from_blocks
 from bayesmdp.scoring.dynamics import Dynamics, evenly_spread
-from bayesmdp.scoring.occupancy import LaneTables
+from bayesmdp.scoring.occupancy import BlockedTables
+from bayesmdp.scoring.trips import Trips, stacked
 
 _FEWEST_CASES, _MOST_CASES = 200, 2000
 _WORK = 6e8
@@ -52,10 +52,10 @@ def trip_signals(
         if dynamics.states_seen
         else dynamics.problem.n_states * 2 + len(dynamics.pair) / dynamics.problem.n_actions
     )
-    affordable = _WORK / (max(most, 1) * steps * step_work * -(-len(dynamics) // LANES))
+    affordable = _WORK / (max(most, 1) * steps * step_work * -(-len(dynamics) // BLOCK_DRAWS))
     cases = int(np.clip(affordable, _FEWEST_CASES, _MOST_CASES))
     truth = dynamics.spread(cases - cases % len(dynamics) * (cases > len(dynamics)))
-    tables = LaneTables.of(dynamics, paid=False)
+    tables = BlockedTables.of(dynamics, paid=False)
     log_weights = np.tile(np.log(dynamics.weights), (len(truth), 1))
     signals = [Signal(truth, log_weights)] * (0 in counts)
     for done, luck in enumerate(progress("Imagining records", most, child_seeds(seed, most)), 1):
@@ -80,18 +80,20 @@ def _seen_likelihoods(dynamics: Dynamics, first_states: Ints, entries: Ints) -> 
     return total
 
 
-def _hidden_likelihoods(dynamics: Dynamics, tables: LaneTables, actions: Ints, observations: Ints) -> Floats:
+def _hidden_likelihoods(
+    dynamics: Dynamics, tables: BlockedTables, actions: Ints, observations: Ints
+) -> Floats:
     """`[trip, draw]`: the log-probability of a POMDP's observations."""
     n_actions, n_states, n_observations = dynamics.problem.n_actions, *dynamics.observation.shape[2:]
     actions, stages = np.ascontiguousarray(actions), np.arange(actions.shape[1]) % dynamics.n_stages
     sights = (dynamics.view[stages, actions] * n_observations + np.ascontiguousarray(observations)) * n_states
     reached = np.zeros((n_actions + 1, n_states), bool)
     reached[dynamics.pair % n_actions, dynamics.next_state] = reached[-1] = True
-    totals = lane_zeros(len(tables.initial), len(actions))
+    totals = block_zeros(len(tables.initial), len(actions))
 
     def work(first: int, last: int) -> None:
         blocks = (table[first:last] for table in (tables.initial, tables.move, tables.see, totals))
-        room = lane_zeros(2 * n_states + 2)
+        room = block_zeros(2 * n_states + 2)
         _filter(
             dynamics.first_entry,
             dynamics.next_state,
@@ -104,7 +106,7 @@ def _hidden_likelihoods(dynamics: Dynamics, tables: LaneTables, actions: Ints, o
         )
 
     in_threads(work, len(totals))
-    return from_lanes(totals, len(dynamics)).T
+    return from_blocks(totals, len(dynamics)).T
 
 
 @bare_kernel
@@ -115,8 +117,8 @@ def _filter(
     """The rows of `room` are the belief, the belief after the move, ones, and the belief's sum."""
     n_actions, n_states = len(reached) - 1, reached.shape[1]
     ones, total, steps = 2 * n_states, 2 * n_states + 1, actions.shape[1]
-    for lane in range(LANES):
-        room[ones, lane] = 1.0
+    for draw in range(BLOCK_DRAWS):
+        room[ones, draw] = 1.0
     for block in range(len(totals)):
         initial, move, see = initials[block], moves[block], sees[block]
         for trip in range(len(actions)):
@@ -149,9 +151,9 @@ def _filter(
                     clear_row(room, total)
                     for state in range(n_states):
                         add_product(room, total, room, state, room, ones, 1.0)
-                    for lane in range(LANES):
-                        mass = room[total, lane]
+                    for draw in range(BLOCK_DRAWS):
+                        mass = room[total, draw]
                         if mass < 1e-100 or step == steps - 1:
-                            totals[block, trip, lane] += np.log(mass)
+                            totals[block, trip, draw] += np.log(mass)
                             for state in range(n_states):
-                                room[state, lane] = room[state, lane] / mass if mass > 0 else 0.0
+                                room[state, draw] = room[state, draw] / mass if mass > 0 else 0.0

@@ -11,12 +11,12 @@ from bayesmdp.core.arrays import Floats, Ints, interval
 from bayesmdp.core.display import Block, Displayed, counted
 from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.core.seeds import Seed, child_seeds
-from bayesmdp.evaluation.trips import Trips, stacked
 from bayesmdp.policies.beliefs import BeliefUpdater
 from bayesmdp.policies.binding import bound_policy, default_model, steps_served
 from bayesmdp.policies.policy import BeliefPolicy
 from bayesmdp.problems import Ensemble, Problem
 from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.trips import Trips, stacked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -105,8 +105,11 @@ def simulate(
         policy: Anything that `evaluate` takes.
         problem: An MDP, a POMDP, or an ensemble, over whose draws the trips are spread by weight.
         horizon: The steps in a trip. By default, those that the policy was planned for.
-        trips: How many.
-        seed: For the luck.
+        trips: How many, 1,000 by default. Their steps may come to 50 million.
+        seed: For the luck. By default a fresh one.
+
+    Returns:
+        A `Simulation`, with each step of each trip.
     """
     model = default_model(problem)
     policy = bound_policy(policy, model)

@@ -98,23 +98,28 @@ def sweep(
         ensemble: The draws; or a function that takes `settings` by name and returns them.
         horizon: The number of steps, or a list of them to sweep.
         optimal: Add the policy that `solve` gives at each value, under the name "optimal".
-        criterion: As for `compare`.
-        prob: As for `compare`.
-        tol: As for `compare`.
+        criterion: "average" for the long-run reward per step.
+        prob: The share of the draws inside each interval, 0.9 by default.
+        tol: The error allowed in a score. By default at most 0.1% of the return.
         seed: Shared by all the values, so that what has to be simulated has the same luck at each.
         executor: Where to run the values. The functions above are called here, so only their results must pickle.
         settings: What `ensemble` takes, or the name for what `policies` takes, or `discount`.
+
+    Returns:
+        A `Sweep`, whose `table` has a row for each value and policy.
     """
-    given: dict[str, Any] = settings | {"horizon": horizon}
+    supplied: dict[str, Any] = settings | {"horizon": horizon}
     listed = [
-        name for name, value in given.items() if np.iterable(value) and not isinstance(value, str | Mapping)
+        name
+        for name, value in supplied.items()
+        if np.iterable(value) and not isinstance(value, str | Mapping)
     ]
     if len(listed) != 1:
         raise InputError(
             f"sweep needs one list of values, such as switch_cost=[0, 0.5], and got {len(listed)}."
         )
     [setting], jobs = listed, []
-    values = list(given[setting])
+    values = list(supplied[setting])
     if not 0 < len(values) <= _MOST_VALUES or not all(map(np.isscalar, values)):
         raise InputError(f"{setting} needs from 1 to {_MOST_VALUES:,} values, each a number or a name.")
     values = list(dict.fromkeys(values))
@@ -124,7 +129,7 @@ def sweep(
             f"Nothing uses {unused[0]}. Give a function that builds the ensemble, such as fit.ensemble."
         )
     for value in values:
-        chosen = given | {setting: value}
+        chosen = supplied | {setting: value}
         steps = chosen.pop("horizon")
         problem = ensemble(**chosen) if callable(ensemble) else ensemble
         if not callable(ensemble) and "discount" in chosen:

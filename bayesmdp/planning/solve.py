@@ -107,33 +107,52 @@ def solve_each(
     ensemble: Ensemble,
     *,
     horizon: int | None = None,
+    tol: float | None = None,
+    time_limit: float | None = None,
+    seed: Seed = None,
     limits: Mapping[str, float] | None = None,
+    terminal_value: ArrayLike | None = None,
+    method: str | None = None,
+    criterion: str | None = None,
+    max_iterations: int | None = None,
+    effort: float | None = None,
+    memory_limit: float | None = None,
     executor: Executor | None = None,
-    **options: Any,
 ) -> Any:
     """Every draw's own optimum, as if its parameters were known.
 
     Args:
         ensemble: The draws.
-        horizon: As for `solve`.
-        limits: As for `solve`. Each draw must keep them by itself.
+        horizon: The number of steps, or with durations the time. By default that of the stages, or else no end.
+        tol: The absolute error to reach in each draw. By default as for `solve`.
+        time_limit: Seconds for all the draws, or with limits for each. By default a solve ends on work done.
+        seed: For the solvers that search at random. By default a fixed one.
+        limits: The most of each named measure. Each draw must keep them by itself. By default none.
+        terminal_value: `[s]` or `[draw, s]`, paid at the horizon. By default nothing.
+        method: For MDPs, as for `solve`. By default "auto".
+        criterion: For MDPs, "average" gives the long-run reward per unit of time.
+        max_iterations: For MDPs: the iterations after which to stop. By default at least 1,000.
+        effort: For POMDPs: a factor on the limit on work, which is 7 ms for a draw and at least 1.5 s in all.
+        memory_limit: For POMDPs: in bytes, by default 2e9.
         executor: Where to solve the draws. By default on this machine's cores.
-        options: The other arguments of `solve`, but for `representatives` and `policy`.
 
     Returns:
-        `value[draw, ...]`, `error` and `converged`. With limits, a list of each draw's solution.
+        For MDPs: `value[draw, s]`, `policy[draw, s]`, `action_shares[s, a]`, `error` and `converged`. For POMDPs:
+            `lower[draw]`, `upper[draw]` and `converged`. With limits, a list of each draw's `LimitedSolution`.
     """
+    options = {
+        k: v for k, v in locals().items() if v is not None and k not in ("ensemble", "limits", "executor")
+    }
     solver: Callable[..., Any]
     if not isinstance(ensemble, Ensemble):
         raise InputError("solve_each needs an Ensemble. For one problem, use solve.")
     if limits:
-        work = partial(solve, horizon=horizon, limits=limits, **options)
+        work = partial(solve, limits=limits, **options)
         return run_jobs(work, ensemble, executor=executor, label="Solving draws")
     if ensemble.observations is None:
         from bayesmdp.planning.mdp.each import solve_each_mdp as solver
     else:
         from bayesmdp.planning.pomdp.each import solve_each_pomdp as solver
-    options = {name: value for name, value in (options | {"horizon": horizon}).items() if value is not None}
     ensemble = _prepared(ensemble, options, "each POMDP" if ensemble.observations else "an MDP")
     return solver(ensemble, executor=executor, **options)
 

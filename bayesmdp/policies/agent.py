@@ -14,6 +14,7 @@ from bayesmdp.policies.actor import Moment, Start
 from bayesmdp.policies.beliefs import BeliefUpdater
 from bayesmdp.policies.binding import bound_policy, default_model, planned_end, steps_served
 from bayesmdp.policies.controller import Controller
+from bayesmdp.policies.mixture import Mixture
 from bayesmdp.problems import Ensemble, Problem, checks
 
 _MOST_WEIGHTS_SHOWN = 12
@@ -30,6 +31,7 @@ class Agent(Displayed):
         seed: For a policy that acts by chance. By default a fresh one.
 
     Attributes:
+        policy: What it follows. Of a `Mixture`, that is the plan that it drew.
         step: The time that has passed: the number of steps, or the sum of the durations.
 
     Examples:
@@ -56,6 +58,8 @@ class Agent(Displayed):
         self._horizon, self._rng = steps_served([self.policy], horizon, problem), generator(seed)
         self._state = self._first = None if state is None else checks.index_of("state", state, problem.states)
         luck, self._luck = self._rng.random((2, 1))
+        if isinstance(self.policy, Mixture):
+            self.policy = self.policy.drawn(luck)
         start = Start((luck * 2**30).astype(int), None if state is None else np.array([self._state]), luck)
         self._believer, graph = self.policy.believer(start), self.policy.controller(self._horizon)
         # A graph is what was scored, so it is followed for as long as the trip keeps to it.

@@ -37,6 +37,7 @@ class AlphaPolicy(BeliefPolicy):
         layers: With a horizon, the nodes for `k` steps left run from `layers[k - 1]` up to `layers[k]`.
         stated_vectors: `[node, s]`, where there is no graph to compute them from.
         solved_vectors: Sparse `[node, s]`: what the solver knew of a large plan, for the states that each node serves.
+            A further column holds the value at the model's first belief.
     """
 
     model: POMDP
@@ -115,12 +116,24 @@ class AlphaPolicy(BeliefPolicy):
         Args:
             belief: `[s]`.
             steps_left: With a horizon, the steps left, this one included. By default those after `step`.
-            step: The time since the start, which says which stage holds.
+            step: The time since the start, which says which stage holds. By default 0.
+
+        Returns:
+            The action's position in `model.actions`.
         """
         return int(self.actions[self._at(belief, steps_left, step)[0][0]])
 
     def value(self, belief: ArrayLike, steps_left: int | None = None, *, step: int = 0) -> float:
-        """The highest vector, for the arguments of `action`. The policy earns at least that, if it has a graph."""
+        """What the policy is worth at a belief.
+
+        Args:
+            belief: `[s]`.
+            steps_left: With a horizon, the steps left, this one included. By default those after `step`.
+            step: The time since the start, which says which stage holds. By default 0.
+
+        Returns:
+            The highest vector there. The policy earns at least that, if it has a graph.
+        """
         return float(self._at(belief, steps_left, step)[1][0])
 
     def bind(self, problem: Problem) -> AlphaPolicy:
@@ -129,7 +142,10 @@ class AlphaPolicy(BeliefPolicy):
         if problem.states != self.model.states or np.allclose(problem.initial, self.model.initial, 0, 1e-12):
             return self
         start = int(self.best_nodes(problem.initial[None])[0])
-        return replace(self, model=self.model.replace(initial=problem.initial), start=start)
+        solved = None if self.solved_vectors is None else self.solved_vectors[:, : problem.n_states]
+        return replace(
+            self, model=self.model.replace(initial=problem.initial), start=start, solved_vectors=solved
+        )
 
     def _at(self, belief: ArrayLike, steps_left: int | None, step: int) -> tuple[Ints, Floats]:
         step = whole_number("step", step, least=0, most=(self.horizon or 2**62) - 1)
@@ -137,8 +153,13 @@ class AlphaPolicy(BeliefPolicy):
         return self._highest(self._checked(belief)[None], left, step)
 
     def _highest(self, beliefs: Floats, steps_left: int | None, step: int) -> tuple[Ints, Floats]:
-        if self.solved_vectors is not None and (found := highest_solved(self.solved_vectors, beliefs)):
-            return found
+        if (solved := self.solved_vectors) is not None:
+            is_first = (np.abs(beliefs - self.model.initial).sum(axis=1) < 1e-12) & (
+                solved.shape[1] > beliefs.shape[1]
+            )
+            shares = np.column_stack([beliefs * ~is_first[:, None], is_first])[:, : solved.shape[1]]
+            if found := highest_solved(solved, shares):
+                return found
         nodes, size = self.nodes(steps_left), self.model.n_states
         first = step * size % self.vectors.shape[1]
         vectors, count = (
@@ -188,8 +209,8 @@ class AlphaPolicy(BeliefPolicy):
         return [f"A policy of {counted(len(self.actions), 'alpha vector')}{steps}."]
 
 
-def _checked_layers(given: ArrayLike, n_nodes: int) -> Ints:
-    layers = np.array(given)
+def _checked_layers(supplied: ArrayLike, n_nodes: int) -> Ints:
+    layers = np.array(supplied)
     shaped = layers.ndim == 1 and len(layers) > 1 and layers.dtype.kind in "iu"
     if not shaped or layers[0] != 0 or layers[-1] != n_nodes or (layers[1:] <= layers[:-1]).any():
         raise InputError(f"layers must be whole numbers that rise from 0 to the number of nodes, {n_nodes}.")

@@ -33,7 +33,9 @@ class BeliefUpdater:
         """`[n, s]`: each of `beliefs[n, s]` after its action and observation in `step`."""
         updated, tables = np.zeros(beliefs.shape), self._tables(self._model.at(step))
         # Arrays of one type and layout share one compiled kernel.
-        actions, observations = (np.require(given, int, ["C", "W"]) for given in (actions, observations))
+        actions, observations = (
+            np.require(supplied, int, ["C", "W"]) for supplied in (actions, observations)
+        )
         _update(np.require(beliefs, float, ["C", "W"]), actions, observations, *tables, updated)
         return updated
 

@@ -22,6 +22,12 @@ class Controller(Policy):
     Every node has a successor for every observation, also for those that its maker thought impossible.
     A controller made for a finite `horizon` has a layer of nodes for each step, and serves only that long.
     In an MDP it observes the states, the first one included: it begins in `successor[start, first state]`.
+
+    Args:
+        action: `[node]`, by number.
+        successor: `[node, o]`.
+        start: The first node, 0 by default.
+        horizon: The most steps that it serves. By default there is no end.
     """
 
     action: Ints
@@ -107,9 +113,9 @@ class _Nodes(Actor):
         )
 
 
-def _indices(name: str, given: Ints, ndim: int) -> Ints:
+def _indices(name: str, supplied: Ints, ndim: int) -> Ints:
     try:
-        table = np.asarray(given)
+        table = np.asarray(supplied)
     except ValueError as error:
         raise InputError(f"A controller's {name} must be a rectangular table.") from error
     if table.ndim != ndim or not table.size or table.dtype.kind not in "iu" or table.min() < 0:

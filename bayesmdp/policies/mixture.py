@@ -38,6 +38,10 @@ class Mixture(Policy):
     def bind(self, problem: Problem) -> Mixture:
         return Mixture([plan.bind(problem) for plan in self.plans], self.weights)
 
+    def drawn(self, luck: Floats) -> Policy:
+        """The plan that one trip follows."""
+        return self.plans[drawn(self.weights, luck)[0]]
+
     def actor(self, start: Start) -> Actor:
         actors = [(plan.controller(None) or plan).actor(start) for plan in self.plans]
         return _Drawn(actors, drawn(self.weights, start.luck))

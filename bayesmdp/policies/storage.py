@@ -129,8 +129,8 @@ def _encoded(value: Any, arrays: _Arrays) -> Any:
             "Keep your own rule in a Python file."
         )
     names = _ARGUMENTS.get(kind) or [field.name for field in fields(value) if field.init]
-    given = {name: _encoded(getattr(value, name), arrays) for name in names}
-    return {"kind": kind.__name__, "module": kind.__module__, "fields": given}
+    supplied = {name: _encoded(getattr(value, name), arrays) for name in names}
+    return {"kind": kind.__name__, "module": kind.__module__, "fields": supplied}
 
 
 def _decoded(value: Any, archive: zipfile.ZipFile) -> Any:
@@ -151,8 +151,8 @@ def _decoded(value: Any, archive: zipfile.ZipFile) -> Any:
         case {"dict": items}:
             return dict(_decoded(items, archive))
         case dict():
-            given = {name: _decoded(item, archive) for name, item in value["fields"].items()}
-            return _own_class(value["kind"], value["module"])(**given)
+            supplied = {name: _decoded(item, archive) for name, item in value["fields"].items()}
+            return _own_class(value["kind"], value["module"])(**supplied)
     return value
 
 

@@ -224,8 +224,8 @@ def _from_array(policy: Any, problem: Tables) -> np.ndarray:
         if table.dtype.kind == "f" or marks_one or problem.n_states != problem.n_actions:
             return table.astype(np.float64)
     if table.ndim not in (1, 2) or table.shape[-1] != problem.n_states or not table.size:
-        given = f"an array of shape {table.shape}" if table.ndim else f"a {type(policy).__name__}"
-        raise InputError(f"A policy for this MDP is {forms}, not {given}.")
+        supplied = f"an array of shape {table.shape}" if table.ndim else f"a {type(policy).__name__}"
+        raise InputError(f"A policy for this MDP is {forms}, not {supplied}.")
     if table.dtype.kind in "UO":
         items = np.array(policy, dtype=object).ravel()
         return checks.indices_of("action", items, problem.actions).reshape(table.shape)

@@ -86,9 +86,11 @@ def checked_observations(
     return fields
 
 
-def checked_available(given: ArrayLike | None, pair: Axes, forbidden: Any, ends: Any = False) -> Bools:
+def checked_available(supplied: ArrayLike | None, pair: Axes, forbidden: Any, ends: Any = False) -> Bools:
     """`[s, a]`, from that or from `[a]`. It is False where `forbidden`, and in the states `ends`."""
-    available = _repeated(np.ones(len(pair[1][1]), bool) if given is None else np.array(given, bool), pair, 1)
+    available = _repeated(
+        np.ones(len(pair[1][1]), bool) if supplied is None else np.array(supplied, bool), pair, 1
+    )
     checks.check_shape("available", available, pair)
     available &= np.logical_not(forbidden)
     if not available.all() and not (can_act := available.any(axis=1) | ends).all():
@@ -112,19 +114,19 @@ def checked_reward(table: Table, pairs: Axes, available: Bools) -> Table:
     return table
 
 
-def checked_variance(given: ArrayLike | None, pairs: Axes, available: Bools) -> Floats | None:
-    if given is None:
+def checked_variance(supplied: ArrayLike | None, pairs: Axes, available: Bools) -> Floats | None:
+    if supplied is None:
         return None
-    table = finite("reward_variance", given, pairs)
+    table = finite("reward_variance", supplied, pairs)
     checks.refuse_entries("reward_variance", table, pairs, table < 0, "A variance cannot be negative.")
     return table * available
 
 
-def checked_duration(given: ArrayLike | None, pair: Axes, available: Bools) -> Floats | None:
+def checked_duration(supplied: ArrayLike | None, pair: Axes, available: Bools) -> Floats | None:
     """`[s, a]`, from that, from `[a]` or from one number. It is None where every action takes one step."""
-    if given is None:
+    if supplied is None:
         return None
-    table = checks.as_table("duration", given)
+    table = checks.as_table("duration", supplied)
     table = _repeated(table, pair, own_axes=min(table.ndim, 1))
     checks.check_shape("duration", table, pair)
     table[~available] = 1
@@ -158,9 +160,9 @@ def checked_measures(measures: Mapping[str, Measure], pairs: Axes) -> dict[str, 
     return checked
 
 
-def finite(what: str, given: Any, axes: Axes, own_axes: int = 2) -> Floats:
-    """`given` as a checked array with these axes, of which it may leave out all but the last `own_axes`."""
-    table = _repeated(checks.as_table(what, given), axes, own_axes)
+def finite(what: str, supplied: Any, axes: Axes, own_axes: int = 2) -> Floats:
+    """`supplied` as a checked array with these axes, of which it may leave out all but the last `own_axes`."""
+    table = _repeated(checks.as_table(what, supplied), axes, own_axes)
     checks.check_finite(what, table, axes)
     return table
 

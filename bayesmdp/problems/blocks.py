@@ -1,12 +1,14 @@
 """Blocks: the sets of states that an agent may confuse. Its actions and observations always reveal the block."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
+from bayesmdp.core.errors import InputError
 from bayesmdp.native.kernels import inline_kernel, kernel
+from bayesmdp.problems.checks import sparse_rows
 
 
 class Blocks(NamedTuple):
@@ -14,28 +16,66 @@ class Blocks(NamedTuple):
 
     Attributes:
         leader: `[s]`, that of the state's block, or -1 for a state that is out of reach or left out.
-        following: `[leader, a, o]`, the next block, or -1 where the observation is impossible.
+        follower: `[leader, a, o]`, a state of the next block, or -1 where the observation is impossible.
     """
 
     leader: Ints
-    following: Ints
+    follower: Ints
 
     @classmethod
     def of(cls, transition: sp.csr_array, observation: Floats, first: Bools, counted: Bools) -> Blocks:
-        """The blocks of the `counted` states that can be reached, if a trip starts in any of the states `first`."""
-        n_actions, n_states, n_observations = observation.shape
-        sights = sp.csr_array(observation.reshape(-1, n_observations))
+        """The blocks of the `counted` states that can be reached, if a trip starts in any of the states `first`.
+
+        Last states that are never entered need no rows in `observation`.
+        """
+        (n_actions, _, n_observations), n_states, sights = (
+            observation.shape,
+            len(first),
+            sparse_rows(observation),
+        )
         starts = np.flatnonzero(first & counted)
         leader, follower = np.full(n_states, -1), np.empty((n_states, n_actions, n_observations), np.int32)
         leader[starts] = starts[:1]
-        rows = (part.astype(int) for table in (transition, sights) for part in (table.indptr, table.indices))
+        rows = (
+            np.require(part, np.int32, "W")
+            for table in (transition, sights)
+            for part in (table.indptr, table.indices)
+        )
         _unite(*rows, counted.copy(), np.resize(starts, n_states), len(starts), leader, follower)
-        return cls(leader, np.append(leader, -1).astype(np.int32)[follower])
+        return cls(leader, follower)
 
-    def first_unlike(self, table: np.ndarray) -> int | None:
-        """A state whose row of `table[s, ...]` differs from its leader's, if there is one."""
-        unlike = (table != table[self.leader]).reshape(len(table), -1).any(axis=1) & (self.leader >= 0)
-        return int(unlike.argmax()) if unlike.any() else None
+
+def check_known(problem: Any) -> None:
+    """Refuse a POMDP whose `available` or `duration` differs within a block, in any draw and stage."""
+    stages, size, pairs = problem.stages, problem.n_states, problem.n_states * problem.n_actions
+    count, rows, columns = len(stages), [], []
+    for at, stage in enumerate(stages):
+        moves = stage.sparse_transition.tocoo()
+        pair, time = moves.row % pairs, np.ones(pairs) if stage.duration is None else stage.duration.ravel()
+        after = at + time.astype(int)[pair]
+        kept = stage.available.ravel()[pair] & (after < (problem.horizon or np.inf))
+        rows.append(at * pairs + pair[kept])
+        columns.append((after % count * size + moves.col)[kept])
+    places = np.concatenate(rows), np.concatenate(columns)
+    moves = sp.csr_array((np.ones(len(places[0])), places), (count * pairs, count * size))
+    shown = [stage.observation.reshape(-1, *stage.observation.shape[-3:]).max(axis=0) for stage in stages]
+    # A state of one stage is seen as the stage before has it, unless the action took longer.
+    seen = np.concatenate(
+        [sum(shown) if problem.has_durations else shown[at - 1] for at in range(count)], axis=1
+    )
+    first = np.pad(problem.initial.reshape(-1, size).any(axis=0), (0, (count - 1) * size))
+    leader = Blocks.of(moves, seen, first, np.tile(~problem.terminal, count)).leader
+    for name in ("available", "duration"):
+        own = [getattr(stage, name) for stage in stages]
+        table = np.vstack([np.ones((size, problem.n_actions)) if each is None else each for each in own])
+        if (unlike := (table != table[leader]).any(axis=1) & (leader >= 0)).any():
+            at, state = divmod(int(unlike.argmax()), size)
+            one, other = problem.states[leader[unlike.argmax()] % size], problem.states[state]
+            raise InputError(
+                f"{name} differs between the states {one!r} and {other!r}{f' in stage {at}' * (count > 1)}, which "
+                "the agent cannot always tell apart. Make it equal in them, or let initial= and the observations "
+                "show which of them holds."
+            )
 
 
 @inline_kernel
@@ -52,8 +92,7 @@ def _unite(
     counted: Bools, found: Ints, n_found: int, leader: Ints, follower: Ints,
 ) -> None:  # fmt: skip
     """Unite states that can follow one block under one action and observation, until no more unite."""
-    n_states, n_actions, _ = follower.shape
-    united = True
+    n_actions, n_seen, united = follower.shape[1], (len(first_sight) - 1) // follower.shape[1], True
     while united:
         united, at = False, 0
         follower.fill(-1)
@@ -67,7 +106,7 @@ def _unite(
                         continue
                     if leader[after] < 0:
                         leader[after], found[n_found], n_found = after, after, n_found + 1
-                    seen = action * n_states + after
+                    seen = action * n_seen + after
                     for entry in range(first_sight[seen], first_sight[seen + 1]):
                         other = np.int64(follower[own, action, sight[entry]])
                         if other < 0:

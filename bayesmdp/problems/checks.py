@@ -52,9 +52,11 @@ def _by_state_and_action(what: str, matrices: Any) -> sp.csr_array:
 def _as_sparse(what: str, value: Any) -> sp.csr_array:
     if value.ndim != 2 or max(value.shape) > MOST_ENTRIES:
         raise InputError(f"A sparse {what} needs shape (S * A, S) with row s * A + a, not {value.shape}.")
-    given = value.tocsr()
-    parts = (given.data, np.float64), (given.indices, np.int32), (given.indptr, np.int32)
-    table = sp.csr_array(tuple(part.astype(kind, copy=given is value) for part, kind in parts), given.shape)
+    supplied = value.tocsr()
+    parts = (supplied.data, np.float64), (supplied.indices, np.int32), (supplied.indptr, np.int32)
+    table = sp.csr_array(
+        tuple(part.astype(kind, copy=supplied is value) for part, kind in parts), supplied.shape
+    )
     try:
         table.check_format()
     except ValueError as error:
@@ -84,13 +86,13 @@ def freeze(table: Any) -> None:
         table.flags.writeable = False
 
 
-def as_names(kind: str, given: Iterable[object] | None, count: int) -> Names:
+def as_names(kind: str, supplied: Iterable[object] | None, count: int) -> Names:
     """The names of `count` states, actions or observations: their numbers, unless names are given."""
-    if given is None or (isinstance(given, range) and given == range(count)):
+    if supplied is None or (isinstance(supplied, range) and supplied == range(count)):
         return range(count)
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise InputError(f"{kind}s must be a list of names, not {given!r}.")
-    names = tuple(map(str, given))
+    if isinstance(supplied, str) or not isinstance(supplied, Iterable):
+        raise InputError(f"{kind}s must be a list of names, not {supplied!r}.")
+    names = tuple(map(str, supplied))
     if len(names) != count:
         raise InputError(f"There are {len(names)} {kind} names for {count} {kind}s.")
     if repeated := [name for name, times in Counter(names).items() if times > 1]:

@@ -36,7 +36,7 @@ class Ensemble(Tables):
         problems: All MDPs, all POMDPs or all `Stages`. They share what is available, and how long it takes.
         weights: How likely each is, such as the prior weights of rival models. They are scaled to sum to 1, and
             are even by default.
-        names: A name for each.
+        names: A name for each. By default their numbers.
         parameters: The values behind the draws, such as `{"p_stay": [0.9, 0.95]}`: a number for each draw.
 
     Examples:
@@ -79,31 +79,63 @@ class Ensemble(Tables):
         reward: ArrayLike,
         *,
         observation: ArrayLike | None = None,
+        discount: float = 1.0,
+        initial: ArrayLike | str | int | None = None,
+        observation_reward: ArrayLike | None = None,
+        terminal: Iterable[object] | str | int = (),
+        available: ArrayLike | None = None,
+        duration: ArrayLike | None = None,
+        reward_variance: ArrayLike | None = None,
+        known: ArrayLike | None = None,
+        states: Iterable[object] | None = None,
+        actions: Iterable[object] | None = None,
+        observations: Iterable[object] | None = None,
+        measures: Mapping[str, Measure] | None = None,
         weights: ArrayLike | None = None,
         names: Iterable[object] | None = None,
         parameters: Mapping[str, ArrayLike] | None = None,
-        **settings: Any,
     ) -> Ensemble:
         """An ensemble from arrays whose first axis is the draw, without building each problem.
+
+        Any table but `transition` and `reward` may leave that axis out where all draws share it.
 
         Args:
             transition: `[draw, s, a, s']`, or a sparse matrix with the rows of one draw after another.
             reward: `[draw, s, a]` or `[draw, s, a, s']`.
-            observation: `[draw, a, s', o]`, for POMDPs.
-            weights: As for `Ensemble`.
-            names: As for `Ensemble`.
-            parameters: As for `Ensemble`.
-            settings: The other arguments of `MDP` or `POMDP`. `available` and `duration` have no draw axis.
-                `observation` and the other tables may leave it out where all draws share them.
+            observation: `[draw, a, s', o]`, for POMDPs. By default the problems are MDPs.
+            discount: From 0 to 1, which is the default.
+            initial: `[draw, s]`, or one state. Even by default.
+            observation_reward: `[draw, a, o]`, paid on top of `reward`. By default nothing.
+            terminal: States where a trip ends. By default none.
+            available: `[s, a]` or `[a]`, False where the action cannot be taken. By default all can.
+            duration: `[s, a]` or `[a]`, the time that each action takes, 1 by default.
+            reward_variance: `[draw, s, a]`, the variance of a reward that the tables leave out, 0 by default.
+            known: `[s]`, a label for the part of a POMDP's state that is always revealed.
+            states: Names for the states. By default their numbers.
+            actions: Names for the actions. By default their numbers.
+            observations: Names for the observations. By default their numbers.
+            measures: What to report beside the return, by name.
+            weights: `[draw]`, how likely each is. Even by default.
+            names: A name for each draw. By default their numbers.
+            parameters: The values behind the draws, by name: a number for each draw.
+
+        Returns:
+            The ensemble.
         """
         count = len(np.atleast_1d(reward if sp.issparse(transition) else transition))
         draws, labels = [("draw", range(count))], _labels(count, weights, names, parameters)
-        seen = {k: settings.pop(k) for k in ("observation_reward", "observations", "known") if k in settings}
-        fields = checked_dynamics(transition, reward, draws=draws, **settings)
+        fields = checked_dynamics(
+            transition, reward, discount=discount, initial=initial, terminal=terminal, available=available,
+            duration=duration, reward_variance=reward_variance, states=states, actions=actions, measures=measures,
+            draws=draws,
+        )  # fmt: skip
         if observation is None:
             return cls._from_checked(**fields, **labels)
-        fields |= checked_observations(fields, observation, draws=draws, **seen)
-        return cls._from_checked(**fields, **labels)._completed(settings.get("terminal", ()))
+        fields |= checked_observations(
+            fields, observation, observation_reward=observation_reward, observations=observations, known=known,
+            draws=draws,
+        )  # fmt: skip
+        return cls._from_checked(**fields, **labels)._completed(terminal)
 
     @classmethod
     def from_posterior(
@@ -114,7 +146,10 @@ class Ensemble(Tables):
         Args:
             idata: What `pm.sample` returns, or its posterior group.
             build: Takes one draw, as a dict of values by variable name, and returns its problem.
-            draws: The most draws to take, evenly spaced through the chains.
+            draws: The most draws to take, evenly spaced through the chains. By default 1,000.
+
+        Returns:
+            The ensemble, with the posterior's scalars as its `parameters`.
         """
         parameters = posterior_draws(idata, draws)
         return cls.built(parameters, build, labelled_scalars(idata, parameters))
@@ -182,7 +217,11 @@ class Ensemble(Tables):
         return each_stage(self, lambda stage: stage.with_fields(weights=np.full(len(self), 1 / len(self))))
 
     def mean(self) -> Any:
-        """The problem whose probabilities and expected rewards are the weighted means over the draws."""
+        """The problem whose probabilities and expected rewards are the weighted means over the draws.
+
+        Returns:
+            An `MDP`, a `POMDP` or `Stages`.
+        """
         if "_mean" not in self.__dict__:
             self.__dict__["_mean"] = self.group_means(np.zeros(len(self), int))[0]
         return self.__dict__["_mean"]
@@ -266,8 +305,10 @@ def _labels(
     checks.refuse_entries("weights", weights, [("problem", names)], weights < 0, "No weight can be negative.")
     if not weights.any():
         raise InputError("The weights are all zero. At least one problem needs a weight above zero.")
-    given = {} if parameters is None else parameters
-    tables = {str(name): checks.as_table(f"The parameter {name}", values) for name, values in given.items()}
+    supplied = {} if parameters is None else parameters
+    tables = {
+        str(name): checks.as_table(f"The parameter {name}", values) for name, values in supplied.items()
+    }
     for name, values in tables.items():
         checks.check_finite(f"The parameter {name}", values, [("draw", range(count))])
     weights /= weights.max()
@@ -295,9 +336,9 @@ def _stacked(problems: Sequence[Tables], stack: _Stacks) -> dict[str, Any]:
         fields["reward"] = np.stack([problem.reward for problem in problems])
     for name in ("initial", "observation", "observation_reward", "reward_variance"):
         tables = [getattr(problem, name) for problem in problems]
-        if given := [table for table in tables if table is not None]:
-            filled = [np.zeros_like(given[0]) if table is None else table for table in tables]
-            fields[name] = stack(tables) if len(given) == len(tables) else np.stack(filled)
+        if supplied := [table for table in tables if table is not None]:
+            filled = [np.zeros_like(supplied[0]) if table is None else table for table in tables]
+            fields[name] = stack(tables) if len(supplied) == len(tables) else np.stack(filled)
     if not all(np.array_equal(np.asarray(p.known), np.asarray(first.known)) for p in problems):
         fields["known"] = None
     fields["measures"] = {

@@ -23,7 +23,7 @@ class MDP(Tables):
             for each action. In nested lists, a row of `None` marks an action that is not available.
         reward: `[s]`, `[s, a]`, or `[s, a, s']` in any form of `transition`. An action whose reward is -inf is
             not available.
-        discount: From 0 to 1. The first reward is not discounted.
+        discount: From 0 to 1, which is the default. The first reward is not discounted.
         initial: The distribution of the first state, or one state. Even by default.
         terminal: States where a trip ends, whatever their rows say. A state that is never left and pays
             nothing is terminal without being listed.
@@ -91,7 +91,9 @@ class MDP(Tables):
         terminal: Iterable[object] = (),
         states: Iterable[object] | None = None,
         actions: Iterable[object] | None = None,
-        **settings: Any,
+        initial: ArrayLike | str | int | None = None,
+        duration: ArrayLike | None = None,
+        measures: Mapping[str, Measure] | None = None,
     ) -> MDP:
         """An MDP from the joint dynamics p(s', r | s, a).
 
@@ -99,12 +101,17 @@ class MDP(Tables):
             dynamics: `dynamics[state][action]` or `dynamics[state, action]` is a list of `(probability,
                 next state, reward)`, or a dict `{(next state, reward): probability}`. States and actions are
                 numbers or names. An action that is left out is not available.
-            discount: From 0 to 1.
+            discount: From 0 to 1, which is the default.
             rewards: The possible rewards, if `dynamics` is an array of probabilities `[s, a, s', k]`.
             terminal: States where a trip ends.
             states: The states' names in order. By default, the order in which they appear.
             actions: The same for the actions.
-            settings: `initial`, `duration` and `measures`, as for `MDP`.
+            initial: The distribution of the first state, or one state. Even by default.
+            duration: `[s, a]` or `[a]`, the time that each action takes, 1 by default.
+            measures: What to report beside the return, by name.
+
+        Returns:
+            The MDP. Outcomes that share a next state keep their mean reward, and their spread as `reward_variance`.
         """
         found = (
             outcomes.listed_outcomes(dynamics)
@@ -113,14 +120,34 @@ class MDP(Tables):
         )
         arguments = outcomes.mdp_arguments(found, states, actions)
         arguments["terminal"] += [terminal] if isinstance(terminal, str | int) else list(terminal)
-        return cls(**arguments, discount=discount, **settings)
+        return cls(**arguments, discount=discount, initial=initial, duration=duration, measures=measures)
 
     @classmethod
-    def from_gymnasium(cls, environment: Any, discount: float = 1.0, **settings: Any) -> MDP:
+    def from_gymnasium(
+        cls,
+        environment: Any,
+        discount: float = 1.0,
+        *,
+        initial: ArrayLike | str | int | None = None,
+        states: Iterable[object] | None = None,
+        actions: Iterable[object] | None = None,
+        measures: Mapping[str, Measure] | None = None,
+    ) -> MDP:
         """An MDP from a Gymnasium toy-text environment, or from its table `P`.
 
         Nothing is earned after an outcome that is flagged as terminated. Where such an outcome leads to a
         state that the table lets go on, as in Taxi, it leads here to one more state, added at the end.
+
+        Args:
+            environment: One with a table `P` that describes it in full, or that table.
+            discount: From 0 to 1, which is the default.
+            initial: The distribution of the first state, or one state. By default the environment's, or else even.
+            states: Names for the states. By default their numbers.
+            actions: Names for the actions. By default their numbers.
+            measures: What to report beside the return, by name.
+
+        Returns:
+            The MDP.
         """
         inner = getattr(environment, "unwrapped", environment)
         if getattr(inner, "fickle_passenger", False):
@@ -131,15 +158,13 @@ class MDP(Tables):
         table = getattr(inner, "P", inner)
         if not isinstance(table, Mapping | Sequence):
             raise InputError(f"{environment} has no table P of outcomes. Toy-text environments have one.")
-        arguments = outcomes.mdp_arguments(
-            outcomes.listed_outcomes(table), settings.pop("states", None), settings.pop("actions", None)
-        )
-        start = settings.pop("initial", getattr(inner, "initial_state_distrib", None))
+        arguments = outcomes.mdp_arguments(outcomes.listed_outcomes(table), states, actions)
+        start: Any = getattr(inner, "initial_state_distrib", None) if initial is None else initial
         if start is None:
             start = np.full(len(table), 1 / len(table))
         if np.ndim(start) == 1 and len(start) == len(table):
             start = np.pad(start, (0, len(arguments["states"]) - len(table)))
-        return cls(**arguments, discount=discount, initial=start, **settings)
+        return cls(**arguments, discount=discount, initial=start, measures=measures)
 
     def _blocks(self) -> Sequence[Block]:
         return [f"An MDP with {self._size_in_words()}."]
@@ -159,7 +184,7 @@ def _is_nested(table: Any) -> bool:
 def _filled(what: str, nested: Any, n_actions: int = 0, blank: float = 0.0) -> tuple[np.ndarray, Bools]:
     """An array with `blank` in place of each None, and `[s, a]`: whether the entry was given."""
     n_actions = n_actions or max(len(row) for row in nested if row is not None)
-    given = np.zeros((len(nested), n_actions), bool)
+    supplied = np.zeros((len(nested), n_actions), bool)
     table = None
     for state, row in enumerate(nested):
         if row is not None and len(row) != n_actions:
@@ -171,11 +196,11 @@ def _filled(what: str, nested: Any, n_actions: int = 0, blank: float = 0.0) -> t
             if entry is None:
                 continue
             values = checks.as_table(f"{what} at state {state}, action {action}", entry)
-            table = np.full((*given.shape, *values.shape), blank) if table is None else table
+            table = np.full((*supplied.shape, *values.shape), blank) if table is None else table
             if values.shape != table.shape[2:]:
                 raise InputError(
                     f"{what} has {values.size} numbers at state {state}, action {action}, "
                     f"but {table[0, 0].size} in the entries before it."
                 )
-            table[state, action], given[state, action] = values, True
-    return np.zeros((*given.shape, len(nested))) if table is None else table, given
+            table[state, action], supplied[state, action] = values, True
+    return np.zeros((*supplied.shape, len(nested))) if table is None else table, supplied

@@ -14,6 +14,10 @@ class Measure:
     - `"mean"`: that sum divided by the number of steps, such as yearly yield.
     - `"ever"`: the chance of ever entering a state where `values[s]` is 1, such as a collapse.
     - `"change"`: the mean absolute change in `values[a]` from one step's action to the next.
+
+    Args:
+        values: `[s, a]`, `[s]` or `[a]`, as the kind has it.
+        kind: One of those four, by default "total".
     """
 
     values: Floats

@@ -107,14 +107,14 @@ def mdp_arguments(outcomes: Iterable[Outcome], states: Any, actions: Any) -> dic
     } | names
 
 
-def _numbered(kind: str, labels: tuple[Any, ...], given: Any) -> tuple[Names, np.ndarray]:
+def _numbered(kind: str, labels: tuple[Any, ...], supplied: Any) -> tuple[Names, np.ndarray]:
     """The names, and each label's position. Labels that count from 0 are numbers, and any others are names."""
     distinct = list(dict.fromkeys(labels))
     counts = all(isinstance(label, int | np.integer) and label >= 0 for label in distinct)
-    if given is not None:
-        given = list(given)
-        names = checks.as_names(kind, given, len(given))
-        counts = counts and not set(distinct) <= set(given)
+    if supplied is not None:
+        supplied = list(supplied)
+        names = checks.as_names(kind, supplied, len(supplied))
+        counts = counts and not set(distinct) <= set(supplied)
     elif counts := counts and max(distinct) < 2 * len(distinct):
         names = range(max(distinct) + 1)
     else:

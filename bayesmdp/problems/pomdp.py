@@ -20,7 +20,7 @@ class POMDP(Tables):
         transition: `[s, a, s']`, or sparse as for `MDP`.
         observation: `[a, s', o]`, the chance of each observation after the state has moved.
         reward: `[s]`, `[s, a]` or `[s, a, s']`.
-        discount: From 0 to 1. The first reward is not discounted.
+        discount: From 0 to 1, which is the default. The first reward is not discounted.
         initial: The first belief, or one state. Even by default.
         observation_reward: `[a, o]`, paid on top of `reward`, as a catch is.
         terminal: States where a trip ends, whatever their rows say.

@@ -30,6 +30,9 @@ def read_problem(path: PathLike, discount: float | None = None) -> Problem:
         path: A local file.
         discount: Replaces the file's discount, or supplies one that it lacks.
 
+    Returns:
+        An `MDP` or a `POMDP`.
+
     Raises:
         InputError: With the line at fault.
     """
@@ -92,8 +95,8 @@ def _check_no_row_is_empty(entries: Entries) -> None:
     n_actions, n_states, _ = entries.shape
     if entries.count_set() < n_actions * n_states:
         action, state, _ = entries.cells_set()
-        given = np.unique(action * n_states + state)
-        _refuse_row(entries, int(np.count_nonzero(given == np.arange(len(given)))), 0)
+        supplied = np.unique(action * n_states + state)
+        _refuse_row(entries, int(np.count_nonzero(supplied == np.arange(len(supplied)))), 0)
 
 
 def _check_sums(entries: Entries, sums: Floats) -> None:

@@ -11,7 +11,7 @@ from bayesmdp.problems.checks import Table
 _NO_COLUMNS = np.empty(0, np.uint32)
 
 
-class Rows(NamedTuple):
+class FlatMDP(NamedTuple):
     """Read-only views of a problem, with row `(draw * S + s) * A + a`.
 
     Attributes:
@@ -29,7 +29,7 @@ class Rows(NamedTuple):
     available: Bools
 
     @classmethod
-    def of(cls, transition: Table, reward: Floats, available: Bools) -> Rows:
+    def of(cls, transition: Table, reward: Floats, available: Bools) -> FlatMDP:
         if isinstance(transition, np.ndarray):
             starts = np.arange(0, transition.size + 1, transition.shape[-1], dtype=np.uint32)
             moves = transition.reshape(-1), _NO_COLUMNS, starts
@@ -38,13 +38,13 @@ class Rows(NamedTuple):
             moves = transition.data, columns, starts
         return cls(*map(read_only, (*moves, reward.reshape(-1), available)))
 
-    def draw(self, which: int) -> Rows:
+    def draw(self, which: int) -> FlatMDP:
         """The rows of one draw of an ensemble."""
         count = self.available.size
         starts = self.starts[which * count : (which + 1) * count + 1]
         entries, own_starts = slice(starts[0], starts[-1]), read_only(starts - starts[0])
         reward = self.reward[which * count : (which + 1) * count]
-        return Rows(self.chances[entries], self.columns[entries], own_starts, reward, self.available)
+        return FlatMDP(self.chances[entries], self.columns[entries], own_starts, reward, self.available)
 
     @property
     def matrix(self) -> Table:

@@ -35,7 +35,7 @@ class Stages(Tables):
             raise InputError("Stages needs a list of at least one MDP or POMDP, or of ensembles of them.")
         for position, stage in enumerate(listed):
             _check_stage(stage, position, listed[0])
-        return listed[0]._in_stages(listed, bool(repeat), cls)
+        return listed[0]._in_stages(listed, bool(repeat), cls)._check_known()
 
     def __len__(self) -> int:
         return len(self.stages)

@@ -15,7 +15,7 @@ from bayesmdp.core.errors import InputError, number, whole_number
 from bayesmdp.problems import arguments, checks
 from bayesmdp.problems.checks import Axes, Names, Table
 from bayesmdp.problems.measure import Measure
-from bayesmdp.problems.rows import Rows, read_only
+from bayesmdp.problems.rows import FlatMDP, read_only
 
 _BY_STAGE = (
     *("transition", "reward", "reward_variance", "available", "duration"),
@@ -164,7 +164,7 @@ class Tables(Displayed):
         return checks.sparse_rows(self.transition)
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> FlatMDP:
         """The form that MDP kernels read. A dense transition that is mostly zeros is read as a sparse one."""
         transition = self.transition
         if isinstance(transition, np.ndarray) and self.n_states > 16:
@@ -172,7 +172,7 @@ class Tables(Displayed):
             sample = table[:: len(table) // 32 | 1]
             if np.count_nonzero(sample) < sample.size / 8:
                 transition = self.sparse_transition
-        return Rows.of(transition, self.expected_reward, self.available)
+        return FlatMDP.of(transition, self.expected_reward, self.available)
 
     @cached_property
     def terminal(self) -> Bools:
@@ -206,14 +206,26 @@ class Tables(Displayed):
         reward_variance: ArrayLike | None = None,
         measures: Mapping[str, Measure] | None = None,
     ) -> Self:
-        """A copy in which what is given is replaced, in every stage. The other tables are shared, not copied.
+        """A copy with some arguments replaced, in every stage. What is left out stays, and is shared with the copy.
 
-        The arguments are those of `MDP` and `POMDP`. `available` can take actions away, and not add them.
+        Args:
+            discount: From 0 to 1.
+            reward: `[s]`, `[s, a]` or `[s, a, s']`.
+            initial: The distribution of the first state, or one state.
+            available: `[s, a]` or `[a]`. It can take actions away, and not add them.
+            duration: `[s, a]`, `[a]` or one number: the time that each action takes.
+            observation: `[a, s', o]`, for a POMDP.
+            observation_reward: `[a, o]`, for a POMDP.
+            reward_variance: `[s, a]`, the variance of a reward that the tables leave out.
+            measures: What to report beside the return, by name.
+
+        Returns:
+            A problem of the same kind.
         """
-        given = {name: value for name, value in locals().items() if name != "self"}
+        supplied = {name: value for name, value in locals().items() if name != "self"}
         if self.has_stages:
-            stages = tuple(map(once_each(lambda stage: stage.replace(**given)), self.stages))
-            return stages[0]._in_stages(stages, self.repeat, type(self))
+            stages = tuple(map(once_each(lambda stage: stage.replace(**supplied)), self.stages))
+            return stages[0]._in_stages(stages, self.repeat, type(self))._check_known()
         fields, pairs = self._fields(), self._axes
         if discount is not None:
             fields["discount"] = number("discount", discount, least=0, most=1)
@@ -234,7 +246,7 @@ class Tables(Displayed):
         if measures is not None:
             fields["measures"] = arguments.checked_measures(measures, pairs)
         if observation is None and observation_reward is None:
-            return self._from_checked(**fields)
+            return self._from_checked(**fields)._check_known()
         if self.observations is None:
             raise InputError("An MDP shows its state, and has no observations to replace. Build a POMDP.")
         fields |= arguments.checked_observations(
@@ -244,7 +256,7 @@ class Tables(Displayed):
             observations=self.observations,
             draws=pairs[:-2],
         )
-        problem = self._from_checked(**fields)
+        problem = self._from_checked(**fields)._check_known()
         has_offsets = self.observation_reward is not None and self.reward.shape == self.expected_reward.shape
         if has_offsets and self.terminal.any():
             offset = self.reward.reshape(-1, *self.available.shape).any(axis=(0, 2))
@@ -253,9 +265,7 @@ class Tables(Displayed):
 
     def _completed(self, terminal: Any) -> Self:
         """A new POMDP, or ensemble of them, once what spans several of its tables is settled."""
-        problem = self._ending_in(arguments.listed_states(terminal, self.states))
-        problem._check_known()
-        return problem
+        return self._ending_in(arguments.listed_states(terminal, self.states))._check_known()
 
     def _ending_in(self, ends: Bools) -> Self:
         """A copy in which the rewards in the states `ends` offset what their observations pay."""
@@ -270,29 +280,21 @@ class Tables(Displayed):
         offset = np.where(ends[:, None], -unpaid.expected_reward, reward)
         return self._from_checked(**self._fields() | {"reward": offset})
 
-    def _check_known(self) -> None:
+    def _check_known(self) -> Self:
         """Refuse a POMDP in which an agent could not know what is available, or how long it takes."""
-        if self.duration is None and self.available.all():
-            return
-        tables, terminal = {"available": self.available, "duration": self.duration}, self.terminal
-        varied = {
-            k: v for k, v in tables.items() if v is not None and (v[~terminal] != v[~terminal][:1]).any()
-        }
-        if self.observation is None or not varied:
-            return
-        from bayesmdp.problems.blocks import Blocks  # Only now is Numba needed.
+        if self.observations is not None and (self.is_restricted or self.has_durations):
+            goes_on = ~self.terminal
+            tables = [
+                t[goes_on]
+                for stage in self.stages
+                for t in (stage.available, stage.duration)
+                if t is not None
+            ]
+            if any((table != table[:1]).any() for table in tables):
+                from bayesmdp.problems.blocks import check_known  # Only now is Numba needed.
 
-        rows = self.sparse_transition.tocoo()
-        pairs = self.available.size
-        kept = self.available.ravel()[rows.row % pairs]
-        moves = sp.csr_array(
-            (rows.data[kept], (rows.row[kept] % pairs, rows.col[kept])), (pairs, self.n_states)
-        )
-        seen = self.observation.reshape(-1, *self.observation.shape[-3:]).max(axis=0)
-        blocks = Blocks.of(moves, seen, self.initial.reshape(-1, self.n_states).any(axis=0), ~terminal)
-        for name, table in varied.items():
-            if (state := blocks.first_unlike(table)) is not None:
-                raise confusion(name, self.states[blocks.leader[state]], self.states[state])
+                check_known(self)
+        return self
 
     def with_fields(self, **fields: Any) -> Self:
         """A copy with other tables, for transformations that keep a problem sound. Nothing is checked."""
@@ -401,13 +403,6 @@ class Tables(Displayed):
 
 
 _DERIVED = {name for name, member in vars(Tables).items() if isinstance(member, cached_property)}
-
-
-def confusion(what: str, one: object, other: object, where: str = "") -> InputError:
-    return InputError(
-        f"{what} differs between the states {one!r} and {other!r}{where}, which the agent cannot always tell "
-        "apart. Make it equal in them, or let initial= and the observations show which of them holds."
-    )
 
 
 def check_alike(problem: Tables, first: Tables, name: str, first_name: str) -> None:

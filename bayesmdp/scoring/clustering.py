@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.policies.beliefs import BeliefUpdater, first_beliefs
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.fingerprints import fingerprints
 from bayesmdp.policies.policy import BeliefPolicy
+from bayesmdp.scoring.k_means import cluster_means, k_means, nearest
 
 _ROUNDS = 2
-_BLOCK = 2**17
 
 
 class Chosen(NamedTuple):
@@ -58,21 +57,22 @@ def _clusters(sample: Chosen, size: int) -> Chosen:
     seeds = np.union1d(
         distinct[:: -(-len(distinct) // size)], np.unique(sample.actions, return_index=True)[1]
     )
-    centres, members = Chosen(sample.beliefs[seeds], sample.actions[seeds]), np.arange(len(sample.actions))
-    for _ in range(_ROUNDS):
-        used, cluster, counts = np.unique(_nearest(sample, centres), return_inverse=True, return_counts=True)
-        means = sp.coo_array((1 / counts[cluster], (cluster, members))) @ sample.beliefs
-        centres = Chosen(means, centres.actions[used])
-    return centres
+    parts = []
+    for action in np.unique(sample.actions):
+        own, first = (
+            sample.beliefs[sample.actions == action],
+            sample.beliefs[seeds[sample.actions[seeds] == action]],
+        )
+        means = cluster_means(own, k_means(np.sqrt(own), np.sqrt(first), _ROUNDS))
+        parts.append((means, np.full(len(means), action)))
+    return Chosen(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _nearest(points: Chosen, centres: Chosen) -> Ints:
     """For each point, the closest centre in Hellinger distance, among those with its action if there are any."""
-    nearest = np.zeros(len(points.actions), int)
+    found = np.zeros(len(points.actions), int)
     for action in np.unique(points.actions):
-        rows, alike = np.flatnonzero(points.actions == action), centres.actions == action
+        rows, alike = points.actions == action, centres.actions == action
         columns = np.flatnonzero(alike | ~alike.any())
-        roots = np.sqrt(centres.beliefs[columns]).T
-        for block in np.array_split(rows, 1 + len(rows) * len(columns) // _BLOCK):
-            nearest[block] = columns[(np.sqrt(points.beliefs[block]) @ roots).argmax(axis=1)]
-    return nearest
+        found[rows] = columns[nearest(np.sqrt(points.beliefs[rows]), np.sqrt(centres.beliefs[columns]))]
+    return found

@@ -11,9 +11,9 @@ from bayesmdp.core.parallel import in_threads
 from bayesmdp.policies.table import check_available
 from bayesmdp.problems import Ensemble, Problem
 from bayesmdp.problems.expansions import Expansion
-from bayesmdp.scoring.draw_blocks import LANES
+from bayesmdp.scoring.draw_blocks import BLOCK_DRAWS
 from bayesmdp.scoring.dynamics import Dynamics
-from bayesmdp.scoring.occupancy import LaneTables, Tallies, scaled, tally
+from bayesmdp.scoring.occupancy import BlockedTables, VisitSums, scaled, visit_sums
 from bayesmdp.scoring.reach import ChanceGraph, Finite, Reach
 
 # An endless sum that takes more steps than this is solved as a linear system.
@@ -182,16 +182,20 @@ def _summed(reaches: Sequence[Reach], dynamics: Dynamics, question: Question) ->
         dynamics.n_stages * (len(dynamics.pair) + 4 * len(dynamics.first_entry))
         + dynamics.observation[0].size
     )
-    chunk = max(1, _CHUNK_SIZE // (size * LANES)) * LANES
+    chunk = max(1, _CHUNK_SIZE // (size * BLOCK_DRAWS)) * BLOCK_DRAWS
 
     def score_blocks(first: int, last: int) -> list[list[Scores]]:
-        end = min(last * LANES, len(dynamics))
-        chunks = (dynamics.take(slice(at, min(at + chunk, end))) for at in range(first * LANES, end, chunk))
+        end = min(last * BLOCK_DRAWS, len(dynamics))
+        chunks = (
+            dynamics.take(slice(at, min(at + chunk, end))) for at in range(first * BLOCK_DRAWS, end, chunk)
+        )
         return [_score_chunk(reaches, part, steps, question) for part in chunks]
 
     grain = 1 + _WORK_PER_THREAD // (size + sum(reach.work(dynamics, steps) for reach in reaches))
     parts = [
-        part for parts in in_threads(score_blocks, -(-len(dynamics) // LANES), grain=grain) for part in parts
+        part
+        for parts in in_threads(score_blocks, -(-len(dynamics) // BLOCK_DRAWS), grain=grain)
+        for part in parts
     ]
     return [Scores.joined(scores) for scores in zip(*parts, strict=True)]
 
@@ -199,25 +203,26 @@ def _summed(reaches: Sequence[Reach], dynamics: Dynamics, question: Question) ->
 def _score_chunk(
     reaches: Sequence[Reach], dynamics: Dynamics, steps: int, question: Question
 ) -> list[Scores]:
-    tables, kinds = LaneTables.of(dynamics, paid=question.spread), question.measure_kinds(dynamics)
+    tables, kinds = BlockedTables.of(dynamics, paid=question.spread), question.measure_kinds(dynamics)
     reward, discount = dynamics.expected_reward, dynamics.problem.discount
     # With no end, the last step's reward is taken to go on for ever.
     last_weight = 1.0 if question.horizon else 1 / (1 - discount)
     error = 0.0 if question.horizon else discount**steps * last_weight * float(np.ptp(reward))
     switches = "change" in kinds.values()
-    tallies = [
-        tally(reach, tables, dynamics, steps, last_weight, question.spread, switches) for reach in reaches
+    sums = [
+        visit_sums(reach, tables, dynamics, steps, last_weight, question.spread, switches)
+        for reach in reaches
     ]
-    measures = {name: _measure(name, reaches, tallies, tables, dynamics, steps) for name in kinds}
+    measures = {name: _measure(name, reaches, sums, tables, dynamics, steps) for name in kinds}
     squared = dynamics.mean_square_reward() if question.spread and dynamics.expansion.keeps_spread else None
     if dynamics.problem.has_stages and dynamics.problem.is_restricted:
-        for each in tallies:
+        for each in sums:
             visited = each.visits.any(axis=0).reshape(dynamics.n_stages, -1, dynamics.problem.n_actions)
             for step, stage in enumerate(dynamics.problem.stages):
                 states, actions = np.nonzero(visited[step])
                 check_available(stage, states, actions, step)
     scores = []
-    for position, each in enumerate(tallies):
+    for position, each in enumerate(sums):
         mean, variance = _weighted(each.discounted, reward), None
         if squared is not None:
             second_moment = _weighted(each.twice_discounted, squared) + 2 * _weighted(each.earned, reward)
@@ -230,8 +235,8 @@ def _score_chunk(
 def _measure(
     name: str,
     reaches: Sequence[Reach],
-    tallies: Sequence[Tallies],
-    tables: LaneTables,
+    sums: Sequence[VisitSums],
+    tables: BlockedTables,
     dynamics: Dynamics,
     steps: int,
 ) -> list[Floats]:
@@ -239,16 +244,16 @@ def _measure(
     kind, values = dynamics.problem.measures[name].kind, dynamics.measures[name]
     if kind == "change":
         change = np.abs(values[:, :, None] - values[:, None, :]).reshape(len(values), -1)
-        return [_weighted(each.switches, change) / max(steps - 1, 1) for each in tallies]
+        return [_weighted(each.switches, change) / max(steps - 1, 1) for each in sums]
     if kind == "ever":
         # Trips are dropped as they enter, so that each counts once.
         tables = tables._replace(
             move=scaled(tables.move, 1 - values, np.resize(dynamics.next_state, tables.move.shape[1]))
         )
-        tallies = [tally(reach, tables, dynamics, steps) for reach in reaches]
+        sums = [visit_sums(reach, tables, dynamics, steps) for reach in reaches]
         entering = dynamics.mean_over_next_state(values)
-        return [np.minimum(_weighted(each.visits, entering), 1) for each in tallies]
-    return [_weighted(each.visits, values) / (steps if kind == "mean" else 1) for each in tallies]
+        return [np.minimum(_weighted(each.visits, entering), 1) for each in sums]
+    return [_weighted(each.visits, values) / (steps if kind == "mean" else 1) for each in sums]
 
 
 def _weighted(weights: Floats, values: Floats) -> Floats:

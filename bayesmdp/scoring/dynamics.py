@@ -58,9 +58,9 @@ class Dynamics:
     measures: dict[str, Floats]
 
     @classmethod
-    def of(cls, given: Problem | Ensemble | Expansion) -> Dynamics:
+    def of(cls, supplied: Problem | Ensemble | Expansion) -> Dynamics:
         """A problem is followed in steps of one unit of time."""
-        expansion = given if isinstance(given, Expansion) else Expansion.in_steps(given)
+        expansion = supplied if isinstance(supplied, Expansion) else Expansion.in_steps(supplied)
         problem, stages = expansion.problem, expansion.problem.stages
         initial = problem.initial.reshape(-1, problem.n_states).copy()
         n_draws, n_pairs = len(initial), problem.n_states * problem.n_actions
@@ -197,8 +197,8 @@ def _views(problem: Problem | Ensemble, n_draws: int) -> tuple[Floats, Floats]:
     if problem.observation is None:
         return np.ones((n_draws, 1, problem.n_states, 1)), np.zeros((n_draws, 1, 1))
     seen = problem.observation.reshape(n_draws, *problem.observation.shape[-3:])
-    given = 0.0 if problem.observation_reward is None else problem.observation_reward
-    paid = np.broadcast_to(given, seen[:, :, 0].shape)
+    supplied = 0.0 if problem.observation_reward is None else problem.observation_reward
+    paid = np.broadcast_to(supplied, seen[:, :, 0].shape)
     count = 1 if (paid == paid[:, :1]).all() and (seen == seen[:, :1]).all() else problem.n_actions
     return seen[:, :count], paid[:, :count]
 

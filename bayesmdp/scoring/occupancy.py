@@ -1,4 +1,4 @@
-"""The one exact kernel: carry the chance of each node and state forward, and tally where trips spend their steps."""
+"""The one exact kernel: carry the chance of each node and state forward, and sum up where trips spend their steps."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import bare_kernel, inline_kernel
-from bayesmdp.scoring.draw_blocks import add_product, clear_row, from_lanes, lane_zeros, to_lanes
+from bayesmdp.scoring.draw_blocks import add_product, block_zeros, clear_row, from_blocks, to_blocks
 from bayesmdp.scoring.dynamics import Dynamics
 from bayesmdp.scoring.reach import Reach
 
@@ -14,8 +14,8 @@ from bayesmdp.scoring.reach import Reach
 _PARTS = 4
 
 
-class LaneTables(NamedTuple):
-    """Some draws' probabilities as `[block, row, lane]`. `paid_x` is x times the reward that comes with it."""
+class BlockedTables(NamedTuple):
+    """Some draws' probabilities as `[block, row, draw]`. `paid_x` is x times the reward that comes with it."""
 
     initial: Floats
     move: Floats
@@ -24,10 +24,10 @@ class LaneTables(NamedTuple):
     paid_see: Floats
 
     @classmethod
-    def of(cls, dynamics: Dynamics, *, paid: bool) -> LaneTables:
+    def of(cls, dynamics: Dynamics, *, paid: bool) -> BlockedTables:
         see = dynamics.observation.transpose(0, 1, 3, 2)
-        move = to_lanes(dynamics.chance)
-        tables = cls(to_lanes(dynamics.initial), move, to_lanes(see), move, move)
+        move = to_blocks(dynamics.chance)
+        tables = cls(to_blocks(dynamics.initial), move, to_blocks(see), move, move)
         if not paid:
             return tables
         entries = dynamics.first_chance[:, None] + np.arange(len(dynamics.pair))
@@ -35,13 +35,13 @@ class LaneTables(NamedTuple):
         each_stage = move if dynamics.n_stages == 1 else move[:, entries.ravel()]
         return tables._replace(
             paid_move=scaled(each_stage, dynamics.reward, (stages + dynamics.reward_column).ravel()),
-            paid_see=to_lanes(see * dynamics.observation_reward[..., None]),
+            paid_see=to_blocks(see * dynamics.observation_reward[..., None]),
         )
 
 
 def scaled(table: Floats, factors: Floats, column: Ints) -> Floats:
-    """`table[block, row, lane]` with each row multiplied by `factors[draw, column[row]]`."""
-    product = to_lanes(factors).take(column, axis=1, out=lane_zeros(*table.shape[:2]), mode="clip")
+    """`table[block, row, draw]` with each row multiplied by `factors[draw, column[row]]`."""
+    product = to_blocks(factors).take(column, axis=1, out=block_zeros(*table.shape[:2]), mode="clip")
     product *= table
     return product
 
@@ -65,7 +65,7 @@ class _Asked(NamedTuple):
     sights_pay: bool
 
 
-class Tallies(NamedTuple):
+class VisitSums(NamedTuple):
     """Sums over the steps t, as `[draw, stage and pair]`, of the chance of each state and action times a weight."""
 
     discounted: Floats  # discount**t
@@ -75,30 +75,30 @@ class Tallies(NamedTuple):
     switches: Floats  # [draw, a * A + a']: the expected times that a' follows a
 
 
-def tally(
+def visit_sums(
     reach: Reach,
-    tables: LaneTables,
+    tables: BlockedTables,
     dynamics: Dynamics,
     steps: int,
     last_weight: float = 1.0,
     spread: bool = False,
     counts_switches: bool = False,
-) -> Tallies:
+) -> VisitSums:
     """Run `steps` steps on the draws in `tables`. `twice_discounted` and `earned` are filled only for `spread`."""
     problem = dynamics.problem
     n_blocks, n_pairs = len(tables.initial), dynamics.expected_reward.shape[1]
-    totals = lane_zeros(n_blocks, 4 * n_pairs + counts_switches * _PARTS * problem.n_actions**2)
-    ones = lane_zeros(1)
+    totals = block_zeros(n_blocks, 4 * n_pairs + counts_switches * _PARTS * problem.n_actions**2)
+    ones = block_zeros(1)
     ones += 1
-    room = lane_zeros(2, 2 * reach.width), lane_zeros(2 * problem.n_states), ones
+    room = block_zeros(2, 2 * reach.width), block_zeros(2 * problem.n_states), ones
     entries = dynamics.first_entry, dynamics.next_state, dynamics.first_chance
     pattern = _Pattern(*entries, dynamics.view, *dynamics.observation.shape[2:])
     asked = _Asked(
         problem.discount, steps, last_weight, spread, spread and bool(dynamics.observation_reward.any())
     )
     _carry_forward(reach, tables, pattern, asked, *room, totals)
-    *sums, switches = np.split(from_lanes(totals, len(dynamics)), n_pairs * np.arange(1, 5), axis=1)
-    return Tallies._make([*sums, switches.reshape(len(dynamics), -1, _PARTS).sum(axis=2)])
+    *sums, switches = np.split(from_blocks(totals, len(dynamics)), n_pairs * np.arange(1, 5), axis=1)
+    return VisitSums._make([*sums, switches.reshape(len(dynamics), -1, _PARTS).sum(axis=2)])
 
 
 @inline_kernel
@@ -110,7 +110,7 @@ def _listed(first: Ints, item: int) -> range:
 @bare_kernel
 def _carry_forward(
     reach: Reach,
-    tables: LaneTables,
+    tables: BlockedTables,
     pattern: _Pattern,
     asked: _Asked,
     buffers: Floats,

@@ -91,7 +91,7 @@ class Reach(NamedTuple):
         order = np.lexsort((graph.action, depth))
         renumbered, nodes = np.argsort(order), order[: np.count_nonzero(depth < steps)]
         first_slot, slot_state = _lists(slots[nodes])
-        if not dynamics.problem.has_stages:  # Otherwise only the tallies tell what is done when.
+        if not dynamics.problem.has_stages:  # Otherwise only the sums tell what is done when.
             check_available(dynamics.problem, slot_state, graph.action[nodes].repeat(np.diff(first_slot)))
         first_edge, edge_place = _lists(edges[nodes].reshape(len(nodes), -1))
         edge_target = renumbered[graph.successor[nodes][edges[nodes]]]

@@ -5,8 +5,8 @@ from scipy import stats
 import bayesmdp as bm
 from bayesmdp.core.seeds import child_seeds
 from bayesmdp.evaluation.signals import trip_signals
-from bayesmdp.evaluation.trips import Trips, stacked
 from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.trips import Trips, stacked
 from tests.evaluation.lakes import lake_draws
 from tests.examples import lake, random_pomdp
 
@@ -42,10 +42,13 @@ def test_the_two_lakes():
     assert 0 < information.error < 0.02
 
 
-def test_identical_draws_make_information_worthless():
-    same = bm.value_of_information(bm.Ensemble([lake()] * 5, parameters={"p": [1] * 5}), horizon=20)
-    assert same.perfect == 0
-    assert same.by_trips([1, 5])["value"].tolist() == [0, 0] and same.by_parameter().loc["p", "value"] == 0
+def test_draws_that_call_for_the_same_policy_make_information_worthless():
+    # The draws differ in what every policy earns, so each is solved and scored in earnest.
+    bonuses = np.linspace(0, 1, 5)
+    lakes = [lake().replace(reward=lake().reward + bonus) for bonus in bonuses]
+    same = bm.value_of_information(bm.Ensemble(lakes, parameters={"bonus": bonuses}), horizon=20, tol=1e-4)
+    assert np.ptp(same.returns) == pytest.approx(20) and same.perfect <= 2e-4
+    assert same.by_trips([1, 5])["value"].max() <= 2e-4 and same.by_parameter()["value"].max() <= 2e-4
 
 
 def test_reweighting_matches_refitting_and_never_passes_perfect_knowledge(coin):

@@ -93,5 +93,5 @@ def test_a_large_plan_acts_on_the_vectors_that_its_solver_knew(shared):
         solution = bm.solve(pomdp, effort=0.1)
     belief = bm.simulate(solution, pomdp, 2, trips=1, seed=1).beliefs[0]
     values = [solution.policy.value(one) for one in belief]
-    assert solution.lower - 1e-9 <= values[0] <= solution.upper and "vectors" not in vars(solution.policy)
+    assert values[0] == pytest.approx(solution.lower) and "vectors" not in vars(solution.policy)
     assert all(values <= (solution.policy.vectors @ belief.T).max(axis=0) + 1e-6)

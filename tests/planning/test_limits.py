@@ -111,3 +111,20 @@ def test_limits_hold_with_stages_durations_and_rival_models(hidden):
     comparison = bm.compare({"chance": bm.RandomPolicy(), "best": bm.solve(rivals, limits=limits)}, rivals)
     assert comparison.measures["cost"]["best"] <= limits["cost"] + 1e-7
     assert comparison.difference("best", "chance").mean > 0
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_the_agent_of_a_mixture_follows_another_action(hidden):
+    rng, spent = np.random.default_rng(2), {"cost": bm.Measure([[0, 1]] * 3)}
+    problems = [random_problem(rng, hidden, measures=spent) for _ in range(2)]
+    ensemble = bm.Ensemble(
+        [each.replace(reward=each.reward + np.array([0, 3])) for each in problems], weights=[2, 1]
+    )
+    solution = bm.solve(ensemble, horizon=4, limits={"cost": 1.5})
+    assert isinstance(solution.policy, bm.Mixture)
+    for seed in range(4):
+        agent = bm.Agent(solution, ensemble, state=None if hidden else 0, seed=seed)
+        agent.update(1, action=1 - agent.action)
+        assert agent.action in (0, 1) and agent.weights[0] != pytest.approx(2 / 3)
+        if agent.belief is not None:
+            assert agent.belief[:3].sum() == pytest.approx(agent.weights[0])

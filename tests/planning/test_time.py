@@ -182,3 +182,14 @@ def test_bad_stages_and_durations_are_named(tmp_path):
         with pytest.raises(bm.InputError, match=r"stages|duration"):
             bm.write_problem(problem, tmp_path / "x.pomdp")
     assert not list(tmp_path.iterdir())
+
+
+def test_what_is_available_must_be_known_across_stages_and_after_replacing():
+    stays, by_state = np.eye(2)[:, None].repeat(2, axis=1), [[True, False], [True, True]]
+    shown = bm.POMDP(stays, [np.eye(2)] * 2, [[0, 1]] * 2, initial=0, available=by_state)
+    mixing = bm.POMDP(np.full((2, 2, 2), 0.5), np.full((2, 2, 2), 0.5), [[0, 1]] * 2)
+    assert bm.solve(bm.Stages([shown, mixing])).lower == pytest.approx(1)
+    with pytest.raises(bm.InputError, match=r"available differs .* in stage 1"):
+        bm.Stages([mixing, shown])
+    with pytest.raises(bm.InputError, match="duration differs"):
+        mixing.replace(duration=[[1, 2], [1, 1]])

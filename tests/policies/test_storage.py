@@ -123,17 +123,47 @@ def test_a_file_can_name_only_the_packages_own_records(path, kind, module):
     assert str(refusal.value.__cause__) in (kind, module)
 
 
-def test_damage_never_gives_another_policy(path):
-    content, original = FORMAT_1.read_bytes(), bm.load_policy(FORMAT_1)
-    for at in range(0, len(content), 7):
-        path.write_bytes(
-            content[:at] + bytes([content[at] ^ 0x55]) + content[at + 1 :] if at % 2 else content[:at]
+def test_rules_and_tables_of_format_1_open_whole_though_their_classes_moved():
+    old = {file.stem: bm.load_policy(file) for file in FORMAT_1.with_name("policies_format_1").iterdir()}
+    assert old["table"].to_dict(step=0) == {"low": "rest", "high": "fish"} and old["table"].horizon == 2
+    assert (type(old["rest"]), old["rest"].below, old["rest"].steps) == (bm.Rest, 2, 3)
+    assumed = old["threshold"].model
+    assert old["threshold"].threshold == 0.35 and assumed.expected_reward.max() == pytest.approx(0.455)
+    for name, rule, known in (
+        ("hockey_stick", bm.HockeyStick(0.2, 100, 400), False),
+        ("escapement", bm.Escapement(300), True),
+    ):
+        stock = bm.Stock().problem(known_biomass=known)
+        same = type(rule)(
+            **{k: v for k, v in vars(rule).items() if k != "outlook"}, outlook=old[name].rule.outlook
         )
+        assert repr(old[name]) == repr(rule) and len(same.outlook.biomass) == len(same.outlook.grown) > 10
+        assert np.ptp(bm.compare({"old": old[name], "new": same}, stock, 5).table["mean"]) == 0
+
+
+def test_500_damaged_copies_load_unchanged_or_are_refused(path):
+    tiger_policy().save(path)
+    content, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for copy in range(500):
+        damaged, at = bytearray(content), int(rng.integers(len(content)))
+        flipped, zeroed = bytes([content[at] ^ 1 << rng.integers(8)]), bytes(len(content[at : at + 512]))
+        if copy % 3:
+            part = flipped if copy % 3 == 1 else zeroed
+            damaged[at : at + len(part)] = part
+        path.write_bytes(damaged if copy % 3 else damaged[:at])
         try:
-            loaded = bm.load_policy(path)
+            bm.load_policy(path).save(path)
         except bm.InputError:
-            continue
-        assert np.array_equal(loaded.vectors, original.vectors)
+            refused += 1
+        else:
+            assert path.read_bytes() == content
+    assert refused > 400
+
+
+def test_a_name_that_promises_another_format_is_refused(tmp_path):
+    with pytest.raises(bm.InputError, match=r"no \.csv file"):
+        tiger_policy().save(tmp_path / "p.csv")
+    assert not list(tmp_path.iterdir())
 
 
 def test_what_is_too_large_is_neither_saved_nor_loaded(path, monkeypatch):

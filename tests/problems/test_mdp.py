@@ -134,3 +134,9 @@ def test_a_problem_is_frozen_and_keeps_its_own_copy():
         mdp.transition[0] = 0
     with pytest.raises(AttributeError, match="cannot be changed"):
         mdp.discount = 0.5
+
+
+def test_a_gymnasium_table_that_describes_another_world_is_refused():
+    [taxi] = [name for name in gymnasium.registry if name.startswith("Taxi")][-1:]
+    with pytest.raises(bm.InputError, match="fickle_passenger"):
+        bm.MDP.from_gymnasium(gymnasium.make(taxi, fickle_passenger=True))

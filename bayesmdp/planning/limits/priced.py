@@ -7,7 +7,9 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
+from bayesmdp.policies.alpha import AlphaPolicy
 from bayesmdp.policies.controller import Controller
+from bayesmdp.policies.planned import PlannedController
 from bayesmdp.policies.table import TablePolicy
 from bayesmdp.problems.ensemble import each_stage
 from bayesmdp.problems.restating import in_stages, restated
@@ -52,10 +54,11 @@ class Priced:
 
     def plan(self, policy: Any) -> Any:
         """A solver's policy for `problem`, as one for the original."""
-        if not isinstance(policy, TablePolicy):
-            graph = policy.controller(self._horizon)
-            return graph if graph.successor.shape[1] == self._original.n_observations else policy
-        return self._controller(policy.table) if self.remembers else policy
+        if isinstance(policy, AlphaPolicy) and not self._original.has_durations:
+            return PlannedController.of(policy, self._horizon)  # Its vectors are not in units of the reward.
+        return (
+            self._controller(policy.table) if self.remembers and isinstance(policy, TablePolicy) else policy
+        )
 
     def _marked(self, name: str) -> Ints:
         values = self._original.measures[name].values.reshape(-1, self._original.n_states)

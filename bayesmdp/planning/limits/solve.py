@@ -161,7 +161,9 @@ class _Plans:
         self.policies.append(policy)
         self.returns.append(float(scores.returns @ weights))
         self.used.append(np.array([scores.measures[name] @ weights for name in self._names]))
-        return solution.upper if hasattr(solution, "upper") else solution.initial_value + solution.error
+        if hasattr(solution, "upper"):
+            return getattr(solution, "ceiling", solution.upper)
+        return solution.initial_value + solution.error
 
     def reach(self, most: Floats, rounds: int) -> None:
         """Add plans until some mixture keeps the limits, or refuse those that nothing can meet."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
+from bayesmdp.planning.mdp.attempt import Attempt
 from bayesmdp.planning.mdp.choices import Choices
-from bayesmdp.planning.mdp.run import Run
 from bayesmdp.planning.mdp.total import Valued, most_gained
 from bayesmdp.scoring.table.linear import SingularError
 
@@ -35,7 +35,7 @@ class Average:
             yield found
             policy = choices.improved(policy, *self._best(found))
 
-    def shortfall(self, found: Valued, run: Run) -> float:
+    def shortfall(self, found: Valued, attempt: Attempt) -> float:
         """A bound on how much more than `found.value` any policy earns.
 
         In the long run only repeatable choices count. Within a group of them, no policy beats the best that
@@ -50,10 +50,10 @@ class Average:
         added = choices.reward + choices.moves @ bias - (bias + level)[choices.owner]
         within = max(added[repeatable].max(), 0) + self._rounding * (np.abs(bias).max() + np.abs(gain).max())
         between = level.max() - level
-        if between.max() > within and not run.is_over:
+        if between.max() > within and not attempt.is_over:
             drift = choices.moves @ level - level[choices.owner]
             between = np.minimum(
-                between, most_gained(choices, drift, repeatable, self._rounding * np.abs(gain).max(), run)
+                between, most_gained(choices, drift, repeatable, self._rounding * np.abs(gain).max(), attempt)
             )
         return float(within + (level - gain + between).max())
 

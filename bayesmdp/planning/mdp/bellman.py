@@ -10,7 +10,7 @@ from bayesmdp.core.errors import InputError
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.native.kernels import bare_kernel
 from bayesmdp.planning.mdp.packing import Packing
-from bayesmdp.problems.rows import Rows
+from bayesmdp.problems.rows import FlatMDP
 from bayesmdp.scoring.table.criteria import OVERFLOW, step_rounding, thread_grain
 from bayesmdp.scoring.table.kernels import row_worth
 
@@ -29,7 +29,7 @@ class Bellman:
         noise: The rounding in one backup.
     """
 
-    def __init__(self, rows: Rows, discount: float, margin: float) -> None:
+    def __init__(self, rows: FlatMDP, discount: float, margin: float) -> None:
         self.rows, self.discount, self.margin = rows, discount, margin
         self.n_states = len(rows.available)
         self.q = np.zeros(rows.available.shape)
@@ -80,7 +80,7 @@ class Bellman:
 
 @bare_kernel
 def sweep(
-    rows: Rows,
+    rows: FlatMDP,
     draw: int,
     discount: float,
     rise: float,

@@ -6,7 +6,7 @@ from scipy.sparse import csgraph
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.native.kernels import kernel
-from bayesmdp.scoring.table.chain import Chain
+from bayesmdp.scoring.table.chain import MarkovChain
 
 
 class Choices:
@@ -23,8 +23,8 @@ class Choices:
         self.n_states = moves.shape[1]
         self._firsts = np.searchsorted(owner, np.arange(self.n_states))
 
-    def chain(self, policy: Ints) -> Chain:
-        return Chain(self.moves[policy], self.reward[policy])
+    def chain(self, policy: Ints) -> MarkovChain:
+        return MarkovChain(self.moves[policy], self.reward[policy])
 
     def best(self, worth: Floats) -> Floats:
         """`[s]`: the greatest of `worth[choice]`."""

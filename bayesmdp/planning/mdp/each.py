@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesmdp.core.parallel import run_jobs
-from bayesmdp.planning.mdp.run import Answer
+from bayesmdp.planning.mdp.attempt import Answer
 from bayesmdp.planning.mdp.solution import MDPSolutions
 from bayesmdp.planning.mdp.solve import Request
 from bayesmdp.problems import Ensemble
@@ -32,7 +32,7 @@ def solve_each_mdp(ensemble: Ensemble, *, executor: Executor | None = None, **op
     )
     answers, iterations = zip(*run_jobs(_solve_part, jobs, executor=executor, label="Solving"), strict=True)
     *arrays, errors = zip(*answers, strict=True)
-    request.run.iterations = max(iterations)
+    request.attempt.iterations = max(iterations)
     value, continuation, actions = (np.concatenate(pieces, axis=None) for pieces in arrays)
     return MDPSolutions(**request.labelled(Answer(value, continuation, actions, max(errors)))).folded(
         request.world
@@ -41,5 +41,5 @@ def solve_each_mdp(ensemble: Ensemble, *, executor: Executor | None = None, **op
 
 def _solve_part(request: Request) -> tuple[Answer, int]:
     # Another machine's clock counts from another moment.
-    request = replace(request, run=request.run.begun_again())
-    return request.answer(), request.run.iterations
+    request = replace(request, attempt=request.attempt.begun_again())
+    return request.answer(), request.attempt.iterations

@@ -8,9 +8,9 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.native.kernels import kernel
+from bayesmdp.planning.mdp.attempt import Answer, Attempt
 from bayesmdp.planning.mdp.bellman import first_best, move, sweep
-from bayesmdp.planning.mdp.run import Answer, Run
-from bayesmdp.problems.rows import Rows
+from bayesmdp.problems.rows import FlatMDP
 from bayesmdp.problems.tables import Tables
 from bayesmdp.scoring.table.criteria import OVERFLOW, step_rounding, thread_grain
 
@@ -18,7 +18,7 @@ MOST_DECISIONS = 5 * 10**8
 _ENTRIES_BETWEEN_CLOCK_CHECKS = 2 * 10**8
 
 
-def solve_horizon(problem: Tables, horizon: int, final: Floats, run: Run) -> Answer:
+def solve_horizon(problem: Tables, horizon: int, final: Floats, attempt: Attempt) -> Answer:
     """From `final[draw, s]`, the values `[draw, s]` at the first step and the actions `[draw, t, s]`.
 
     If time runs out, the earliest step that was solved stands in for those before it, unless they have stages.
@@ -32,14 +32,14 @@ def solve_horizon(problem: Tables, horizon: int, final: Floats, run: Run) -> Ans
     value, later = final, np.zeros_like(final)
     actions = np.zeros((n_draws, horizon, n_states), np.intp)
     rounding, size, left = step_rounding(rows), 0.0, horizon
-    while left and not (left < horizon and run.is_late and not problem.has_stages):
+    while left and not (left < horizon and attempt.is_late and not problem.has_stages):
         rows = problem.at(left - 1).rows
         steps = 1 if problem.has_stages else min(left, 8 + _ENTRIES_BETWEEN_CLOCK_CHECKS // len(rows.chances))
         arguments = rows, discount, rounding, left, steps, value, later, actions
         grain = thread_grain(rows, n_draws, steps)
         size = max(size, *in_threads(lambda *draws: _induct(*arguments, *draws), n_draws, grain=grain))  # noqa: B023
         left -= steps
-    run.iterations = horizon - left
+    attempt.iterations = horizon - left
     error = rounding * size * _discounted_steps(discount, horizon)
     if left:
         actions[:, :left] = actions[:, left, None]
@@ -58,7 +58,7 @@ def _discounted_steps(discount: float, steps: int) -> float:
 
 @kernel
 def _induct(
-    rows: Rows,
+    rows: FlatMDP,
     discount: float,
     rounding: float,
     left: int,

@@ -5,7 +5,7 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.native.kernels import bare_kernel
-from bayesmdp.problems.rows import Rows, read_only
+from bayesmdp.problems.rows import FlatMDP, read_only
 from bayesmdp.scoring.table.criteria import thread_grain
 from bayesmdp.scoring.table.kernels import Taken, follow
 
@@ -13,7 +13,7 @@ from bayesmdp.scoring.table.kernels import Taken, follow
 class Packing:
     """Room for the longest row of each state. The long rows of a dense problem are read where they lie."""
 
-    def __init__(self, rows: Rows, discount: float) -> None:
+    def __init__(self, rows: FlatMDP, discount: float) -> None:
         self._rows, self._discount = rows, discount
         n_states, n_actions = rows.available.shape
         self._places = np.zeros(n_states + 1, np.uint32)
@@ -45,6 +45,11 @@ class Packing:
         parts = in_threads(lambda *states: follow(*arguments, *states), len(value), grain=self._grain)
         return max(high for _, high in parts) - min(low for low, _ in parts)
 
+    def lend(self) -> tuple[Floats, Ints]:
+        """The room for a policy's chances and columns, for another use. Whatever it held is forgotten."""
+        self._held[:] = -1
+        return self._own.chances, self._own.columns
+
     def in_order(self, policy: Ints, order: Ints) -> Taken:
         """The rows of a sparse problem, in which state `order[i]` is numbered `i`, for use with discount 1.
 
@@ -56,7 +61,7 @@ class Packing:
 
 
 @bare_kernel
-def take(rows: Rows, draw: int, policy: Ints, taken: Taken) -> None:
+def take(rows: FlatMDP, draw: int, policy: Ints, taken: Taken) -> None:
     """Point `taken`, which shares the entries of `rows`, at the policy's rows."""
     n_states, n_actions = rows.available.shape
     for state in range(n_states):
@@ -66,7 +71,7 @@ def take(rows: Rows, draw: int, policy: Ints, taken: Taken) -> None:
 
 
 @bare_kernel
-def _make_room(rows: Rows, places: Ints) -> None:
+def _make_room(rows: FlatMDP, places: Ints) -> None:
     n_states, n_actions = rows.available.shape
     for state in range(n_states):
         longest = np.uint64(0)
@@ -77,7 +82,7 @@ def _make_room(rows: Rows, places: Ints) -> None:
 
 @bare_kernel
 def _copy_changed(
-    rows: Rows, policy: Ints, held: Ints, places: Ints, own: Taken, first: int, last: int
+    rows: FlatMDP, policy: Ints, held: Ints, places: Ints, own: Taken, first: int, last: int
 ) -> None:
     for state in range(np.uint64(first), np.uint64(last)):
         if held[state] != policy[state]:
@@ -93,7 +98,9 @@ def _copy_changed(
 
 
 @bare_kernel
-def _copy_in_order(rows: Rows, discount: float, policy: Ints, order: Ints, number: Ints, own: Taken) -> None:
+def _copy_in_order(
+    rows: FlatMDP, discount: float, policy: Ints, order: Ints, number: Ints, own: Taken
+) -> None:
     """`number[s]` is scratch."""
     for position in range(len(order)):
         number[np.uint64(order[position])] = position

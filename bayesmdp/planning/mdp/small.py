@@ -6,7 +6,7 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import bare_kernel, kernel
 from bayesmdp.planning.mdp.bellman import certify, first_best, move, sweep
 from bayesmdp.planning.mdp.packing import take
-from bayesmdp.problems.rows import Rows
+from bayesmdp.problems.rows import FlatMDP
 from bayesmdp.scoring.table.kernels import Taken, eliminate, follow
 
 # Elimination costs less than a few sweeps below this many states.
@@ -15,7 +15,7 @@ _FEWEST_TO_SWEEP = 12
 
 @kernel
 def solve_small(
-    rows: Rows,
+    rows: FlatMDP,
     discount: float,
     tol: float,
     rounding: float,

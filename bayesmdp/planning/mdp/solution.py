@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted, show
-from bayesmdp.planning.mdp.run import Run
+from bayesmdp.planning.mdp.attempt import Attempt
 from bayesmdp.policies.table import TablePolicy
 from bayesmdp.scoring.table.value import TableValue
 
@@ -21,31 +21,39 @@ _STATES_SHOWN = 20
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _Optimum(TableValue):
     method: str
-    run: Run
+    attempt: Attempt
 
     @property
     def converged(self) -> bool:
         """Whether `error` is within the tolerance that was asked for."""
-        return self.error <= self.run.promised
+        return self.error <= self.attempt.promised
 
     @property
     def iterations(self) -> int:
-        return self.run.iterations
+        return self.attempt.iterations
 
     def _headline(self) -> str:
-        short = "" if self.converged else f" This stopped short of tol={self.run.promised:g}."
+        short = "" if self.converged else f" This stopped short of tol={self.attempt.promised:g}."
         return f"The best expected {self._subject()}, to within {self.error:.2g}.{short}"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MDPSolution(_Optimum):
-    """An optimal policy, with `value[s]`, `q[s, a]` and the rest of `TableValue`.
-
-    `error` bounds the distance of every entry of `value` from the optimum, however the solver stopped.
+    """An optimal policy of an MDP, with its values.
 
     Attributes:
         policy: The action for each state, or for each step and state. Ties go to the first action.
+        value: `[s]`, the best expected return, or the long-run reward per unit of time under the average criterion.
+            For stages that repeat with no end it is `[stage, s]`.
+        q: `[s, a]`, the value of taking `a` first. It is -inf where `a` is not available.
+        initial_value: `value` averaged over the first state. Under the average criterion it is also `gain`.
+        error: A bound on the distance of every entry of `value` from the optimum, however the solver stopped.
+        continuation: `[s]`, what a state is worth after the first step. Under the average criterion it is `bias`.
+        problem: The MDP.
+        criterion: "discounted", "total", "average" or "horizon".
+        horizon: The number of steps, or None.
         method: The method that was asked for.
+        attempt: The solver's limits, and what it did within them.
     """
 
     policy: TablePolicy
@@ -58,14 +66,14 @@ class MDPSolution(_Optimum):
         """
         import pandas as pd
 
-        lines = self.run.history or [(np.nan, self.error, 0)]
+        lines = self.attempt.history or [(np.nan, self.error, 0)]
         index = pd.RangeIndex(self.iterations - len(lines) + 1, self.iterations + 1, name="iteration")
         return pd.DataFrame(lines, index, ["change", "error", "policy_changes"])
 
     @property
     def iterates(self) -> Floats:
         """`[iteration, s]` for a named method, or `[iteration, s, a]` for Q-value iteration: the first million."""
-        return np.array(self.run.iterates)
+        return np.array(self.attempt.iterates)
 
     @property
     def table(self) -> pd.DataFrame:

@@ -7,10 +7,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from bayesmdp.core.errors import InputError, positive, warn_short, whole_number
+from bayesmdp.planning.mdp.attempt import Answer, Attempt
 from bayesmdp.planning.mdp.discounted import solve_discounted
 from bayesmdp.planning.mdp.horizon import solve_horizon
 from bayesmdp.planning.mdp.methods import STEPS
-from bayesmdp.planning.mdp.run import Answer, Run
 from bayesmdp.planning.mdp.solution import MDPSolution
 from bayesmdp.planning.tolerance import tolerance
 from bayesmdp.policies.table import TablePolicy
@@ -44,7 +44,7 @@ class Request:
     horizon: int | None
     terminal_value: ArrayLike | None
     method: str
-    run: Run
+    attempt: Attempt
 
     @classmethod
     def of(
@@ -83,7 +83,7 @@ class Request:
             raise InputError(
                 f"There is no method {method!r} for MDPs. The methods are {', '.join(_METHODS)}."
             )
-        run = Run(
+        attempt = Attempt(
             aim,
             max(1000, min(200_000, _DEFAULT_WORK // len(world.problem.at(0).rows.chances)))
             if max_iterations is None
@@ -92,23 +92,23 @@ class Request:
             keeps_iterates=method != "auto",
             promised=promised,
         )
-        return cls(world, world.problem, chosen, horizon and int(horizon), terminal_value, method, run)
+        return cls(world, world.problem, chosen, horizon and int(horizon), terminal_value, method, attempt)
 
     def answer(self) -> Answer:
-        problem, run = self.problem, self.run
+        problem, attempt = self.problem, self.attempt
         if self.horizon is not None:
             final = final_values(problem, self.terminal_value)
-            return solve_horizon(problem, self.horizon, final, run)
+            return solve_horizon(problem, self.horizon, final, attempt)
         if self.criterion == "discounted":
-            return solve_discounted(problem.rows, problem.discount, self.method, run)
+            return solve_discounted(problem.rows, problem.discount, self.method, attempt)
         from bayesmdp.planning.mdp.undiscounted import solve_undiscounted
 
-        return solve_undiscounted(problem, self.criterion, self.method, run)
+        return solve_undiscounted(problem, self.criterion, self.method, attempt)
 
     def labelled(self, answer: Answer) -> dict[str, Any]:
         """The fields of the solution. One that misses its tolerance comes with a warning."""
-        if not answer.error <= self.run.promised:
-            _warn(answer.error, self.run)
+        if not answer.error <= self.attempt.promised:
+            _warn(answer.error, self.attempt)
         shape = self.problem.initial.shape
         actions = answer.actions.reshape(shape if self.horizon is None else (*shape[:-1], -1, shape[-1]))
         return {
@@ -120,15 +120,17 @@ class Request:
             "criterion": self.criterion,
             "horizon": self.horizon,
             "method": self.method,
-            "run": self.run,
+            "attempt": self.attempt,
         }
 
 
-def _warn(error: float, run: Run) -> None:
-    if run.is_late:
+def _warn(error: float, attempt: Attempt) -> None:
+    if attempt.is_late:
         cause = "the time limit was reached"
-    elif run.is_over:
-        cause = f"{run.iterations:,} iterations were not enough"
+    elif attempt.is_over:
+        cause = f"{attempt.iterations:,} iterations were not enough"
     else:
         cause = "rounding allows no better for values of this size over this many steps"
-    warn_short(f"The values are within {error:.2g} of the optimum, and not tol={run.promised:g}: {cause}.")
+    warn_short(
+        f"The values are within {error:.2g} of the optimum, and not tol={attempt.promised:g}: {cause}."
+    )

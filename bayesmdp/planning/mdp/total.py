@@ -7,8 +7,8 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError
+from bayesmdp.planning.mdp.attempt import Attempt
 from bayesmdp.planning.mdp.choices import Choices
-from bayesmdp.planning.mdp.run import Run
 from bayesmdp.scoring.table.chain import ENDLESS_REMEDY
 from bayesmdp.scoring.table.linear import SingularError
 
@@ -50,7 +50,7 @@ class Total:
                 f"a policy can return to {self._named(error.args[0])} forever, and gain on the way."
             ) from None
 
-    def shortfall(self, found: Valued, run: Run) -> float:
+    def shortfall(self, found: Valued, attempt: Attempt) -> float:
         """A bound on how much more than `found.value` any policy earns."""
         merged, value = self._merged, self._by_group(found.value)
         advantage = merged.reward + merged.moves @ value - value[merged.owner]
@@ -63,7 +63,7 @@ class Total:
                     "and never settle."
                 )
             noise = self._rounding * np.abs(value).max()
-            bound = most_gained(merged, advantage, even, noise, run)
+            bound = most_gained(merged, advantage, even, noise, attempt)
         return float(np.minimum(bound, self._ceiling() - value).max())
 
     def first_best(self, found: Valued) -> Ints:
@@ -114,7 +114,7 @@ def dead_ends(choices: Choices) -> Bools:
     return doomed & (choices.reward[choices.repeatable(everything) & doomed[choices.owner]] <= 0).all()
 
 
-def most_gained(choices: Choices, advantage: Floats, even: Bools, noise: float, run: Run) -> Floats:
+def most_gained(choices: Choices, advantage: Floats, even: Bools, noise: float, attempt: Attempt) -> Floats:
     """`[s]`: a bound on the expected sum of `advantage[choice]` under any policy, or inf if none is found.
 
     Each advantage may be off by `noise`, and those of the repeatable choices `even` count as nothing.
@@ -124,7 +124,7 @@ def most_gained(choices: Choices, advantage: Floats, even: Bools, noise: float, 
         for found in _policy_iteration(merged, _first_policy(merged, merged.reward), np.finfo(float).eps, 0):
             if (merged.best(merged.reward + merged.moves @ found.value) - found.value).max() <= noise:
                 return found.value[group] + noise
-            if run.is_late:
+            if attempt.is_late:
                 break
     except SingularError, _EndlessGainError:
         pass

@@ -11,16 +11,16 @@ from functools import partial
 import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
+from bayesmdp.planning.mdp.attempt import Answer, Attempt
 from bayesmdp.planning.mdp.average import Average
 from bayesmdp.planning.mdp.bellman import Bellman
 from bayesmdp.planning.mdp.choices import Choices
 from bayesmdp.planning.mdp.discounted import solve_discounted
 from bayesmdp.planning.mdp.methods import POLICY_SWEEPS
-from bayesmdp.planning.mdp.run import Answer, Run
 from bayesmdp.planning.mdp.total import Total, Valued, dead_ends
 from bayesmdp.problems import MDP
 from bayesmdp.problems.restating import side_by_side
-from bayesmdp.problems.rows import Rows
+from bayesmdp.problems.rows import FlatMDP
 from bayesmdp.problems.tables import Tables
 from bayesmdp.scoring.table.chain import can_avoid, state_in_words, within_precision
 from bayesmdp.scoring.table.criteria import Criterion, step_rounding
@@ -32,7 +32,7 @@ _NEARLY_ONE = 1 - 1e-6
 _DAMPING = 0.7
 
 
-def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, run: Run) -> Answer:
+def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, attempt: Attempt) -> Answer:
     """Solve all draws as one problem, in which they lie side by side."""
     n_draws, rounding = problem.initial.size // problem.n_states, step_rounding(problem.rows)
     moves, available = (
@@ -42,33 +42,33 @@ def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, run: 
     owner, action = np.divmod(np.flatnonzero(available), problem.n_actions)
     choices = Choices(moves[available.ravel()], problem.rows.reward[available.ravel()], owner)
     if criterion == "total" and (doomed := dead_ends(choices)).any() and can_avoid(doomed, problem):
-        return _avoiding(doomed, problem, choices, action, method, run)
+        return _avoiding(doomed, problem, choices, action, method, attempt)
     solver = (
-        Total(choices, rounding, run.tol, partial(state_in_words, problem))
+        Total(choices, rounding, attempt.tol, partial(state_in_words, problem))
         if criterion == "total"
-        else Average(choices, rounding, run.tol)
+        else Average(choices, rounding, attempt.tol)
     )
-    rough = run.aside(0.1 * np.abs(choices.reward).max() + run.tol, 1000)
+    rough = attempt.aside(0.1 * np.abs(choices.reward).max() + attempt.tol, 1000)
     guess = solve_discounted(problem.rows, _NEARLY_ONE, "auto", rough).value.ravel()
     with within_precision():
-        for run.iterations, best in enumerate(_evaluations(solver, guess, None), 1):  # noqa: B007
-            if run.is_late or (method == "auto" and run.is_over):
+        for attempt.iterations, best in enumerate(_evaluations(solver, guess, None), 1):  # noqa: B007
+            if attempt.is_late or (method == "auto" and attempt.is_over):
                 break
-        error = max(best.error, solver.shortfall(best, run.aside()))
+        error = max(best.error, solver.shortfall(best, attempt.aside()))
         answer = Answer(best.value, best.continuation, action[solver.first_best(best)], error)
         if method == "auto":
             return answer
-        run.iterations = 0
+        attempt.iterations = 0
         if method == "policy_iteration":
             iterates = _policy_iterates(solver, guess, action)
         else:
             start = solver.start_of_sweeps(best, method == "modified_policy_iteration")
-            iterates = _sweeps(Rows.of(moves, problem.rows.reward, available), start, method, criterion)
-        return _follow(iterates, answer, run)
+            iterates = _sweeps(FlatMDP.of(moves, problem.rows.reward, available), start, method, criterion)
+        return _follow(iterates, answer, attempt)
 
 
 def _avoiding(
-    doomed: Bools, problem: Tables, choices: Choices, action: Ints, method: str, run: Run
+    doomed: Bools, problem: Tables, choices: Choices, action: Ints, method: str, attempt: Attempt
 ) -> Answer:
     """Solve the problem in which the `doomed` states end the trip, and nothing that may lead to them is available."""
     count, n_actions = choices.n_states, problem.n_actions
@@ -77,7 +77,7 @@ def _avoiding(
     available[choices.owner[safe], action[safe]] = True
     moves = side_by_side(problem.sparse_transition, count // problem.n_states)
     answer = solve_undiscounted(
-        MDP(moves, reward, terminal=doomed, available=available), "total", method, run
+        MDP(moves, reward, terminal=doomed, available=available), "total", method, attempt
     )
     value = np.where(doomed, -np.inf, answer.value)
     return Answer(
@@ -99,16 +99,16 @@ def _evaluations(solver: Total | Average, guess: Floats | None, other: Floats | 
 type _Iterates = Iterator[tuple[Answer, int, Floats]]
 
 
-def _follow(iterates: _Iterates, best: Answer, run: Run) -> Answer:
+def _follow(iterates: _Iterates, best: Answer, attempt: Attempt) -> Answer:
     """Record each iterate, until one is within `tol`. Its ties are then broken as those of `best` were."""
     last = np.zeros_like(best.value)
     for answer, changes, kept in iterates:
         distance = np.abs(answer.value - best.value).max()
-        run.record(np.abs(answer.value - last).max(), distance + best.error, changes, kept)
+        attempt.record(np.abs(answer.value - last).max(), distance + best.error, changes, kept)
         last = answer.value
-        if distance <= (run.tol - best.error if best.error < run.tol else run.tol):
+        if distance <= (attempt.tol - best.error if best.error < attempt.tol else attempt.tol):
             return best._replace(value=answer.value, error=distance + best.error)
-        if run.is_over:
+        if attempt.is_over:
             break
     return answer._replace(error=distance + best.error)
 
@@ -121,7 +121,7 @@ def _policy_iterates(solver: Total | Average, guess: Floats, action: np.ndarray)
         last = found.policy
 
 
-def _sweeps(rows: Rows, value: Floats, method: str, criterion: Criterion) -> _Iterates:
+def _sweeps(rows: FlatMDP, value: Floats, method: str, criterion: Criterion) -> _Iterates:
     bellman, spare = Bellman(rows, 1.0, math.inf), np.empty_like(value)
     damping = _DAMPING if criterion == "average" else 1.0
     while True:

@@ -7,38 +7,44 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import inline_kernel, inner_kernel, kernel
 from bayesmdp.planning.pomdp.beliefs import Branches, branch
-from bayesmdp.planning.pomdp.model import Model, Rows, with_room
+from bayesmdp.planning.pomdp.columns import BlockColumns
+from bayesmdp.planning.pomdp.model import Model, SparseRows, entries_of, with_room
+
+# For more pairs of state and action, clearing a table of them takes longer than it saves.
+_MOST_REMEMBERED = 100_000
 
 
 class Vectors(NamedTuple):
-    """Alpha vectors, a column each. Blocks share the columns, since their states are different rows.
-
-    The first axis is the steps left in a finite plan, and has one layer in an endless plan.
+    """Alpha vectors, a column each. The layers are the steps left in a finite plan, and an endless plan has one.
 
     Attributes:
-        values: `[layer, s, column]`.
+        values: By layer, state and column.
         count: `[layer, k]`, the columns that block `k` uses.
         node: `[layer, k, column]`, the node of the policy graph that earns the vector.
         action: `[layer, k, column]`, that node's action.
         ceiling: `[layer, s]`, at least every vector's value.
     """
 
-    values: Floats
+    values: BlockColumns
     count: Ints  # type: ignore[assignment]
     node: Ints
     action: Ints
     ceiling: Floats
 
     @classmethod
-    def zeros(cls, model: Model, layers: int, columns: int) -> Vectors:
-        states, blocks = (layers, len(model.block)), (layers, len(model.next_block))
-        node, action = np.zeros((2, *blocks, columns), np.int64)
-        return cls(np.zeros((*states, columns)), np.zeros(blocks, np.int64), node, action, np.zeros(states))
+    def zeros(cls, model: Model, layers: int, room: Ints | int) -> Vectors:
+        values, count = (
+            BlockColumns.zeros(model, layers, room),
+            np.zeros((layers, len(model.next_block)), np.int64),
+        )
+        node, action = np.zeros((2, *count.shape, values.room.max()), np.int64)
+        return cls(values, count, node, action, np.zeros((layers, len(model.block))))
 
-    def widened(self, columns: int) -> Vectors:
-        if columns <= self.values.shape[2]:
+    def widened(self, model: Model, needed: Ints) -> Vectors:
+        """With at least `needed[k]` columns."""
+        if (values := self.values.widened(model, needed)) is self.values:
             return self
-        values, node, action = (with_room(a, columns, axis=2) for a in (self.values, self.node, self.action))
+        node, action = (with_room(table, values.room.max(), axis=2) for table in (self.node, self.action))
         return Vectors(values, self.count, node, action, self.ceiling)
 
 
@@ -56,20 +62,21 @@ class Plans(NamedTuple):
 
 
 @inner_kernel
-def best_column(values: Floats, count: int, state: Ints, mass: Floats, scores: Floats) -> int:
+def best_column(values: Floats, first: Ints, count: int, state: Ints, mass: Floats, scores: Floats) -> int:
     """The last of the first `count` columns with the highest value for `mass` on `state`, left in `scores`."""
     for column in range(count):
         scores[column] = 0.0
     whole = len(state) // 4 * 4
     for at in range(0, whole, 4):
-        a, b, c, d = values[state[at]], values[state[at + 1]], values[state[at + 2]], values[state[at + 3]]
+        a, b = np.uint64(first[state[at]]), np.uint64(first[state[at + 1]])
+        c, d = np.uint64(first[state[at + 2]]), np.uint64(first[state[at + 3]])
         p, q, r, s = mass[at], mass[at + 1], mass[at + 2], mass[at + 3]
-        for column in range(count):
-            scores[column] += p * a[column] + q * b[column] + r * c[column] + s * d[column]
+        for i in range(np.uint64(count)):
+            scores[i] += p * values[a + i] + q * values[b + i] + r * values[c + i] + s * values[d + i]
     for at in range(whole, len(state)):
-        a, p = values[state[at]], mass[at]
-        for column in range(count):
-            scores[column] += p * a[column]
+        a, p = np.uint64(first[state[at]]), mass[at]
+        for i in range(np.uint64(count)):
+            scores[i] += p * values[a + i]
     # Doubles are compared as the integers that sort alike, since only an integer maximum is vectorised.
     bits, top, best = scores.view(np.int64), np.int64(-(2**63)), 0
     for column in range(count):
@@ -81,12 +88,11 @@ def best_column(values: Floats, count: int, state: Ints, mass: Floats, scores: F
 
 
 @inline_kernel
-def best_at(model: Model, vectors: Vectors, layer: int, beliefs: Rows, row: int, scores: Floats) -> int:
+def best_at(model: Model, vectors: Vectors, layer: int, beliefs: SparseRows, row: int, scores: Floats) -> int:
     first, last = beliefs.start[row], beliefs.start[row + 1]
     count = vectors.count[layer, model.block[beliefs.index[first]]]
-    return best_column(
-        vectors.values[layer], count, beliefs.index[first:last], beliefs.weight[first:last], scores
-    )
+    state, mass = beliefs.index[first:last], beliefs.weight[first:last]
+    return best_column(vectors.values.entries[layer], vectors.values.first, count, state, mass, scores)
 
 
 @kernel
@@ -94,14 +100,14 @@ def best_columns(
     model: Model,
     vectors: Vectors,
     layer: int,
-    beliefs: Rows,
+    beliefs: SparseRows,
     column: Ints,
     value: Floats,
     start: int,
     stop: int,
 ) -> int:
     """Fill in the best column and its value for each belief, and return the multiplications that took."""
-    scores, work = np.empty(vectors.values.shape[2]), 0
+    scores, work = np.empty(vectors.node.shape[2]), 0
     for row in range(start, stop):
         column[row] = best_at(model, vectors, layer, beliefs, row, scores)
         value[row] = scores[column[row]]
@@ -111,17 +117,21 @@ def best_columns(
 
 
 @inline_kernel
-def _hope(model: Model, ceiling: Floats, known: Floats, beliefs: Rows, row: int, action: int) -> float:
-    """The most that `action` could earn at a belief. `known[a, s]` remembers it for each state, or is nan."""
+def _hope(model: Model, ceiling: Floats, known: Floats, beliefs: SparseRows, row: int, action: int) -> float:
+    """The most that `action` could earn at a belief. `known[a * S + s]` remembers it or is nan, if it has room."""
     total = 0.0
-    for entry in range(beliefs.start[row], beliefs.start[row + 1]):
+    for entry in entries_of(beliefs, row):
         state = beliefs.index[entry]
-        if np.isnan(known[action, state]):
-            pair, later = action * len(ceiling) + state, 0.0
-            for move in range(model.moves.start[pair], model.moves.start[pair + 1]):
+        pair = np.uint64(action * len(ceiling) + state)
+        most = known[pair] if len(known) else np.nan
+        if np.isnan(most):
+            later = 0.0
+            for move in entries_of(model.moves, pair):
                 later += model.moves.weight[move] * ceiling[model.moves.index[move]]
-            known[action, state] = model.reward[action, state] + model.discount * later
-        total += beliefs.weight[entry] * known[action, state]
+            most = model.reward[action, state] + model.discount * later
+            if len(known):
+                known[pair] = most
+        total += beliefs.weight[entry] * most
     return total
 
 
@@ -144,7 +154,7 @@ def back_up(
     model: Model,
     vectors: Vectors,
     layer: int,
-    beliefs: Rows,
+    beliefs: SparseRows,
     rows: Ints,
     floor: float,
     branches: Branches,
@@ -156,8 +166,9 @@ def back_up(
 
     The search overlooks chances below `floor` times the largest. An impossible observation gets column 0.
     """
-    values, n_actions, work = vectors.values[layer], len(model.reward), 0
-    scores, hope, known = np.empty(values.shape[1]), np.empty(n_actions), np.full(model.reward.shape, np.nan)
+    values, first, n_actions, work = vectors.values.entries[layer], vectors.values.first, len(model.reward), 0
+    scores, hope = np.empty(vectors.node.shape[2]), np.empty(n_actions)
+    known = np.full(model.reward.size * (model.reward.size <= _MOST_REMEMBERED), np.nan)
     chosen = np.empty(len(branches.size), np.int64)
     for at in range(start, stop):
         row, plans.value[at] = rows[at], -np.inf
@@ -172,7 +183,10 @@ def back_up(
             hope[action], total = -np.inf, branch(model, beliefs, row, np.int64(action), floor, branches)
             work += (
                 600
-                + 20 * (beliefs.start[row + 1] - beliefs.start[row]) * len(model.moves.index) // known.size
+                + 20
+                * (beliefs.start[row + 1] - beliefs.start[row])
+                * len(model.moves.index)
+                // model.reward.size
             )
             for seen in range(len(chosen)):
                 chosen[seen], size = 0, branches.size[seen]
@@ -182,9 +196,13 @@ def back_up(
                         _move_forward(state, mass, floor),
                         vectors.count[layer, model.block[state[0]]],
                     )
-                    chosen[seen] = best_column(values, count, state[:large], mass[:large], scores)
+                    chosen[seen] = best_column(values, first, count, state[:large], mass[:large], scores)
                     for entry in range(size):
-                        total += model.discount * mass[entry] * values[state[entry], chosen[seen]]
+                        total += (
+                            model.discount
+                            * mass[entry]
+                            * values[np.uint64(first[state[entry]] + chosen[seen])]
+                        )
                     work += (large + 4) * (count + 40) + 50 * size
             if total > plans.value[at]:
                 plans.value[at], plans.action[at] = total, action
@@ -195,19 +213,26 @@ def back_up(
 
 @inner_kernel
 def _plan_vector(
-    model: Model, values: Floats, block: int, action: int, column: Ints, later: Floats, out: Floats
+    model: Model,
+    values: Floats,
+    first: Ints,
+    block: int,
+    action: int,
+    column: Ints,
+    later: Floats,
+    out: Floats,
 ) -> None:
-    """Set `out[s]`, for the states of `block`, to the value of `action` followed by `values[:, column[o]]`."""
+    """Set `out[s]`, for the states of `block`, to the value of `action` followed by the vectors `column[o]`."""
     moves, sights, reach = model.moves, model.sights, model.reach
-    offset, pair = action * len(values), block * len(model.reward) + action
-    for at in range(reach.start[pair], reach.start[pair + 1]):
+    offset, pair = action * len(first), action * len(model.next_block) + block
+    for at in entries_of(reach, pair):
         after, total = reach.index[at], 0.0
-        for sight in range(sights.start[offset + after], sights.start[offset + after + 1]):
-            total += sights.weight[sight] * values[after, column[sights.index[sight]]]
+        for sight in entries_of(sights, offset + after):
+            total += sights.weight[sight] * values[np.uint64(first[after] + column[sights.index[sight]])]
         later[after] = total
     for state in range(model.block_start[block], model.block_start[block + 1]):
         total = 0.0
-        for move in range(moves.start[offset + state], moves.start[offset + state + 1]):
+        for move in entries_of(moves, offset + state):
             total += moves.weight[move] * later[moves.index[move]]
         out[state] = model.reward[action, state] + model.discount * total
 
@@ -217,7 +242,7 @@ def admit(
     model: Model,
     vectors: Vectors,
     layer: int,
-    beliefs: Rows,
+    beliefs: SparseRows,
     rows: Ints,
     plans: Plans,
     margin: float,
@@ -228,8 +253,8 @@ def admit(
 
     A row of `graph` is a node's successor for each observation (-1 where impossible), and then its action.
     """
-    source, n_states = max(layer - 1, 0), len(model.block)
-    scores, later, vector = np.empty(vectors.values.shape[2]), np.empty(n_states), np.empty(n_states)
+    source, n_states, (values, first, _) = max(layer - 1, 0), len(model.block), vectors.values
+    scores, later, vector = np.empty(vectors.node.shape[2]), np.empty(n_states), np.empty(n_states)
     for at in range(len(rows)):
         block, action = model.block[beliefs.index[beliefs.start[rows[at]]]], plans.action[at]
         column = vectors.count[layer, block]
@@ -238,9 +263,9 @@ def admit(
             and plans.value[at] <= scores[best_at(model, vectors, layer, beliefs, rows[at], scores)] + margin
         ):
             continue
-        _plan_vector(model, vectors.values[source], block, action, plans.column[at], later, vector)
+        _plan_vector(model, values[source], first, block, action, plans.column[at], later, vector)
         for state in range(model.block_start[block], model.block_start[block + 1]):
-            vectors.values[layer, state, column] = vector[state]
+            values[layer, first[state] + column] = vector[state]
             if not column or vector[state] > vectors.ceiling[layer, state]:
                 vectors.ceiling[layer, state] = vector[state]
         for seen in range(graph.shape[1] - 1):
@@ -250,3 +275,17 @@ def admit(
         vectors.node[layer, block, column], n_nodes = n_nodes, n_nodes + 1
         vectors.count[layer, block] += 1
     return n_nodes
+
+
+@kernel
+def keep_columns(model: Model, vectors: Vectors, kept: Ints) -> None:
+    """Leave each block of an endless plan just its columns `kept[k, :count[k]]`, in that order."""
+    values, row = vectors.values.entries[0], np.empty(kept.shape[1])
+    for state in range(len(model.block)):
+        block, first, highest = model.block[state], vectors.values.first[state], -np.inf
+        for column in range(vectors.count[0, block]):
+            row[column] = values[np.uint64(first + kept[block, column])]
+            highest = max(highest, row[column])
+        for column in range(vectors.count[0, block]):
+            values[np.uint64(first + column)] = row[column]
+        vectors.ceiling[0, state] = highest

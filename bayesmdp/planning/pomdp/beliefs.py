@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import inner_kernel
-from bayesmdp.planning.pomdp.model import Model, Rows, starts_of
+from bayesmdp.planning.pomdp.model import Model, SparseRows, entries_of, starts_of
 
 
 class Branches(NamedTuple):
@@ -30,23 +30,23 @@ class Branches(NamedTuple):
         )
 
 
-def empty_rows(count: int, entries: int) -> Rows:
-    return Rows(np.zeros(count + 1, np.int64), np.empty(entries, np.uint32), np.empty(entries))
+def empty_rows(count: int, entries: int) -> SparseRows:
+    return SparseRows(np.zeros(count + 1, np.int64), np.empty(entries, np.uint32), np.empty(entries))
 
 
-def corners(model: Model) -> Rows:
+def corners(model: Model) -> SparseRows:
     """For each state, the belief that is sure of it."""
     count = len(model.block)
-    return Rows(np.arange(count + 1), np.arange(count, dtype=np.uint32), np.ones(count))
+    return SparseRows(np.arange(count + 1), np.arange(count, dtype=np.uint32), np.ones(count))
 
 
-def centres(model: Model) -> Rows:
+def centres(model: Model) -> SparseRows:
     """For each block, the even belief."""
     sizes = np.diff(model.block_start)
-    return Rows(starts_of(sizes), np.arange(len(model.block), dtype=np.uint32), 1 / sizes[model.block])
+    return SparseRows(starts_of(sizes), np.arange(len(model.block), dtype=np.uint32), 1 / sizes[model.block])
 
 
-def keys(beliefs: Rows, digits: int) -> Ints:
+def keys(beliefs: SparseRows, digits: int) -> Ints:
     """A 64-bit hash of each belief, rounded to `digits` binary places."""
     mixed = np.rint(beliefs.weight * 2.0**digits).astype(np.uint64)
     mixed *= np.uint64(0x9E3779B97F4A7C15)
@@ -59,17 +59,17 @@ def keys(beliefs: Rows, digits: int) -> Ints:
 
 
 @inner_kernel
-def branch(model: Model, beliefs: Rows, row: int, action: int, floor: float, out: Branches) -> float:
+def branch(model: Model, beliefs: SparseRows, row: int, action: int, floor: float, out: Branches) -> float:
     """Fill `out` with the joint chances of next state and observation, and return the expected reward.
 
     Next states less likely than `floor` times the likeliest are left out, and the others scaled up.
     """
     moves, sights, predicted, touched = model.moves, model.sights, out.predicted, out.touched
     offset, reward, count = action * len(predicted), 0.0, 0
-    for entry in range(beliefs.start[row], beliefs.start[row + 1]):
+    for entry in entries_of(beliefs, row):
         state, mass = beliefs.index[entry], beliefs.weight[entry]
         reward += mass * model.reward[action, state]
-        for move in range(moves.start[offset + state], moves.start[offset + state + 1]):
+        for move in entries_of(moves, offset + state):
             after, chance = moves.index[move], mass * moves.weight[move]
             touched[count] = after
             count += (predicted[after] == 0) & (chance > 0)
@@ -85,7 +85,7 @@ def branch(model: Model, beliefs: Rows, row: int, action: int, floor: float, out
         after = touched[at]
         if predicted[after] >= least:
             mass = predicted[after] * (total / kept)
-            for sight in range(sights.start[offset + after], sights.start[offset + after + 1]):
+            for sight in entries_of(sights, offset + after):
                 seen, joint = sights.index[sight], mass * sights.weight[sight]
                 out.state[seen, out.size[seen]], out.mass[seen, out.size[seen]] = after, joint
                 out.size[seen] += joint > 1e-290  # Less would overflow when a belief is scaled up.

@@ -1,4 +1,4 @@
-"""When a solver must stop. Work is counted in multiplications of a tight loop, about 0.1 ns each."""
+"""When a solver must stop."""
 
 import math
 import time
@@ -11,14 +11,12 @@ from numba.core import event
 
 from bayesmdp.core.errors import InputError, number, positive, whole_number
 from bayesmdp.core.seeds import Seed, child_seeds
+from bayesmdp.planning.pomdp.work import SECOND
 from bayesmdp.planning.tolerance import reward_span, tolerance
 from bayesmdp.problems import POMDP, Ensemble
 
 type Stop = Literal["tol", "time_limit", "work_limit", "memory_limit", "interrupt", "method", "rounding"]
 
-SECOND = 1e10
-CALL = 150_000  # What Python spends around one kernel.
-GRAIN = 1_500_000  # The least work that is worth a thread.
 DEFAULT_MEMORY = 2e9
 _REACH_OF_A_TOTAL = 1000
 

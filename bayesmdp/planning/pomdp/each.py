@@ -11,12 +11,13 @@ import numpy as np
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.parallel import run_jobs
 from bayesmdp.planning.pomdp.blocks import block_tables
-from bayesmdp.planning.pomdp.budget import SECOND, Budget, Clock, Stop
+from bayesmdp.planning.pomdp.budget import Budget, Clock, Stop
 from bayesmdp.planning.pomdp.grid import Grids
 from bayesmdp.planning.pomdp.model import Model, search_model
 from bayesmdp.planning.pomdp.plain_form import PlainForm, is_plain
 from bayesmdp.planning.pomdp.solution import POMDPSolutions
 from bayesmdp.planning.pomdp.solve import bounded, plan
+from bayesmdp.planning.pomdp.work import SECOND
 from bayesmdp.problems import POMDP, Ensemble
 
 _WIDEST_GRID = 6
@@ -78,7 +79,7 @@ def _beliefs_of_mean(mean: POMDP, budget: Budget) -> Floats:
     with budget.clock.discounting_compilation():
         rough = plan(mean, replace(budget, work=min(budget.affordable / 20, 0.05 * SECOND)), lower_share=1)
     _unless_interrupted(rough.stopped)
-    return met_beliefs(rough.policy, np.random.default_rng(budget.seed))
+    return met_beliefs(rough.policy, budget.seed)
 
 
 def _on_grids(share: Budget, beliefs: Floats | None, ensemble: Ensemble) -> tuple[Floats, Floats, Stop]:

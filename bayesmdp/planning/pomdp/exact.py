@@ -6,9 +6,10 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
-from bayesmdp.planning.pomdp.budget import CALL, Budget
-from bayesmdp.planning.pomdp.graph import Graph
+from bayesmdp.planning.pomdp.budget import Budget
+from bayesmdp.planning.pomdp.graph import PolicyGraph
 from bayesmdp.planning.pomdp.pruning import greatest_gain, pruned
+from bayesmdp.planning.pomdp.work import CALL
 from bayesmdp.policies.graphs import node_values
 from bayesmdp.problems import POMDP
 
@@ -67,13 +68,13 @@ class _Backups:
             )
 
 
-def exact(pomdp: POMDP, budget: Budget) -> tuple[Graph, float]:
+def exact(pomdp: POMDP, budget: Budget) -> tuple[PolicyGraph, float]:
     """A graph that is within `tol` of the best at every belief, and an upper bound at the first."""
     backups = _Backups(pomdp, budget)
     return _endless(backups) if budget.horizon is None else _finite(backups, budget.horizon)
 
 
-def _finite(backups: _Backups, horizon: int) -> tuple[Graph, float]:
+def _finite(backups: _Backups, horizon: int) -> tuple[PolicyGraph, float]:
     pomdp, loss = backups.pomdp, 0.0
     vectors, nodes, layers = np.zeros((1, pomdp.n_states)), [], [0, 0]
     for _ in range(horizon):
@@ -84,10 +85,12 @@ def _finite(backups: _Backups, horizon: int) -> tuple[Graph, float]:
         vectors, loss = stage.vectors, stage.loss + pomdp.discount * loss
     values = vectors @ pomdp.initial
     start, value = layers[-2] + int(values.argmax()), float(values.max())
-    return Graph(np.vstack(nodes), start, value, np.arange(layers[-1]), np.array(layers[1:])), value + loss
+    return PolicyGraph(
+        np.vstack(nodes), start, value, np.arange(layers[-1]), np.array(layers[1:])
+    ), value + loss
 
 
-def _endless(backups: _Backups) -> tuple[Graph, float]:
+def _endless(backups: _Backups) -> tuple[PolicyGraph, float]:
     pomdp, tail = backups.pomdp, backups.budget.reach - 1
     stage = backups.after(np.zeros((1, pomdp.n_states)))
     span = np.inf
@@ -101,4 +104,4 @@ def _endless(backups: _Backups) -> tuple[Graph, float]:
     stage.nodes[:, :-1] = newer[stage.nodes[:, :-1]]
     values = node_values(pomdp, stage.nodes[:, -1], stage.nodes[:, :-1], None) @ pomdp.initial
     upper = float((stage.vectors @ pomdp.initial).max()) + stage.loss + tail * rise
-    return Graph(stage.nodes, int(values.argmax()), float(values.max()), np.arange(len(values))), upper
+    return PolicyGraph(stage.nodes, int(values.argmax()), float(values.max()), np.arange(len(values))), upper

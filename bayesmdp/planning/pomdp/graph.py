@@ -17,7 +17,7 @@ from bayesmdp.problems import POMDP
 _MOST_NODES_TO_MERGE = 5000
 
 
-class Graph(NamedTuple):
+class PolicyGraph(NamedTuple):
     """A policy that earns at least `value` from node `start`.
 
     A row of `nodes` is a successor for each observation (-1 where impossible), and then the action.
@@ -48,7 +48,7 @@ class Graph(NamedTuple):
         if solved is not None:
             rows = solved.tocoo()
             solved = sp.csr_array(
-                (rows.data, (count[self.in_use][rows.row], rows.col)), (len(action), pomdp.n_states)
+                (rows.data, (count[self.in_use][rows.row], rows.col)), (len(action), solved.shape[1])
             )
         if solved is not None or len(action) > _MOST_NODES_TO_MERGE:
             return AlphaPolicy(pomdp, action, successor, start, solved_vectors=solved)

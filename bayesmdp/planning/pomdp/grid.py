@@ -8,9 +8,10 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.planning.pomdp.blocks import BlockTables
-from bayesmdp.planning.pomdp.budget import GRAIN, SECOND, Budget, Stop
-from bayesmdp.planning.pomdp.graph import Graph
+from bayesmdp.planning.pomdp.budget import Budget, Stop
+from bayesmdp.planning.pomdp.graph import PolicyGraph
 from bayesmdp.planning.pomdp.lattice import Plan, bound_draws, lattice, lattice_size
+from bayesmdp.planning.pomdp.work import SECOND, grain
 
 # Draws share these, so that many can be solved in one call.
 _RESOLUTIONS = np.unique(np.rint(2 ** np.arange(0, 22, 0.125)).astype(int))
@@ -84,7 +85,7 @@ class Grids:
             bound_draws(self.tables, draws[start:stop], grid, horizon, accuracy, most_steps, plan, out)
             return plan
 
-        plan = in_threads(solve, len(draws), grain=int(1 + GRAIN / (each * budget.reach)))[0]
+        plan = in_threads(solve, len(draws), grain=grain(each * budget.reach))[0]
         lower, upper, steps, planned = out[draws].T
         if lower[0] >= self.lower[0]:
             self._best = plan, int(planned[0]), float(lower[0])
@@ -111,7 +112,7 @@ class Grids:
             stop = "time_limit"
         return np.where(worthwhile, level, -1), stop
 
-    def graph(self) -> Graph:
+    def graph(self) -> PolicyGraph:
         """The kept plan."""
         plan, planned, value = self._best
         n_nodes, move = plan.action.shape[1], self.tables.move
@@ -124,6 +125,6 @@ class Grids:
         successor[self.tables.target[taken] < 0] = -1
         nodes = np.dstack([successor, action]).reshape(self._layers * n_nodes, -1)
         layers = None if self.budget.horizon is None else n_nodes * np.arange(self._layers + 1)
-        return Graph(
+        return PolicyGraph(
             nodes, len(nodes) - n_nodes, value, np.flatnonzero(np.arange(len(nodes)) % n_nodes), layers
         )

@@ -8,18 +8,19 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.native.kernels import kernel
-from bayesmdp.planning.pomdp.budget import CALL, GRAIN, Budget
+from bayesmdp.planning.pomdp import work
+from bayesmdp.planning.pomdp.budget import Budget
 from bayesmdp.planning.pomdp.model import Model, as_matrix, starts_of
 from bayesmdp.policies.graphs import MOST_SOLVED, PATIENT, solved_values
 
 _SWEEPS_BETWEEN_CHECKS = 8
-_MOST_WORK_TO_SOLVE = 2e6
+_MOST_WORK_TO_SOLVE, _LEAST_WORK = 2e6, 0.05 * work.SECOND
 
 
 def closed_graph_values(
-    model: Model, nodes: Ints, block: Ints, guess: Floats, accuracy: float, budget: Budget
-) -> tuple[Floats, float]:
-    """Lower bounds within about `accuracy` of the values, from any `guess`; and the work that took."""
+    model: Model, nodes: Ints, block: Ints, guess: Floats, accuracy: float, budget: Budget, meter: work.Meter
+) -> Floats:
+    """Lower bounds within about `accuracy` of the values, from any `guess`."""
     sizes = np.diff(model.block_start)
     after = model.next_block[block, nodes[:, -1]]
     each = (2 * sizes[after][after >= 0] + 60).sum() + len(guess) * (
@@ -31,17 +32,20 @@ def closed_graph_values(
         arrays = as_matrix(model.moves, len(model.block)), model.likelihood, model.reward, model.discount
         values = solved_values(*arrays, nodes[:, -1], nodes[:, :-1], *model.block_start[[block, block + 1]])
         _follow(model, nodes, block, first, values, following, 0, len(nodes))
-        return following + (following - values).min() * tail, 500 * each + 100 * CALL
-    most_work = min(0.5 * budget.work, 20 * budget.reach * (each + CALL))
+        meter.add(work.SOLVED_SWEEP, each)
+        return following + (following - values).min() * tail
+    # The limit on work plays no part, so that more effort only goes further along the same way.
+    end = meter.total + min(max(meter.total, _LEAST_WORK), 20 * budget.reach * (each + work.CALL))
     for sweep in count(1):
         step = partial(_follow, model, nodes, block, first, values, following)
-        in_threads(step, len(nodes), grain=int(1 + GRAIN * len(nodes) / each))
+        in_threads(step, len(nodes), grain=work.grain(each / len(nodes)))
+        meter.add(work.KERNEL, each)
         values, following = following, values
         if sweep % _SWEEPS_BETWEEN_CHECKS == 0:
             change = values - following
-            if np.ptp(change) * tail <= accuracy or sweep * (each + CALL) > most_work or budget.expired:
+            if np.ptp(change) * tail <= accuracy or meter.total > end or budget.expired:
                 break
-    return values + change.min() * tail, sweep * (each + CALL)
+    return values + change.min() * tail
 
 
 @kernel

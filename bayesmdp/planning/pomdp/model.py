@@ -10,14 +10,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.native.kernels import inline_kernel, kernel
+from bayesmdp.native.kernels import inline_kernel
 from bayesmdp.problems import POMDP, Ensemble
+from bayesmdp.problems.blocks import Blocks
+from bayesmdp.problems.checks import sparse_rows
 
 # An added state that acts as the first belief does, and is never entered again. It is alone in block 0.
 ROOT = 0
 
 
-class Rows(NamedTuple):
+class SparseRows(NamedTuple):
     """Sparse rows: row `i` holds `weight[j]` at `index[j]`, for `j` from `start[i]` up to `start[i + 1]`."""
 
     start: Ints
@@ -25,11 +27,15 @@ class Rows(NamedTuple):
     weight: Floats
 
     @classmethod
-    def of(cls, matrix: sp.csr_array) -> Rows:
-        return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data.copy())
+    def of(cls, matrix: sp.csr_array) -> SparseRows:
+        return cls(
+            matrix.indptr.astype(np.int64),
+            matrix.indices.astype(np.uint32),
+            np.require(matrix.data, float, "W"),
+        )
 
     @classmethod
-    def joined(cls, parts: list[Rows]) -> Rows:
+    def joined(cls, parts: list[SparseRows]) -> SparseRows:
         lengths = np.concatenate([np.diff(part.start) for part in parts])
         index = np.concatenate([part.index[: part.start[-1]] for part in parts])
         weight = np.concatenate([part.weight[: part.start[-1]] for part in parts])
@@ -39,10 +45,10 @@ class Rows(NamedTuple):
     def size(self) -> int:
         return len(self.start) - 1
 
-    def take(self, rows: Ints) -> Rows:
+    def take(self, rows: Ints) -> SparseRows:
         first, last = self.start[rows], self.start[rows + 1]
         entries = spans(first, last)
-        return Rows(starts_of(last - first), self.index[entries], self.weight[entries])
+        return SparseRows(starts_of(last - first), self.index[entries], self.weight[entries])
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -75,17 +81,17 @@ class Model(NamedTuple):
         moves: Row `a * S + s` holds the next states.
         sights: Row `a * S + s'` holds the observations.
         likelihood: `[a, o, s']`, the same chances as a dense table.
-        reach: Row `k * A + a` holds the states that can follow block `k`.
+        reach: Row `a * K + k` holds the states that can follow block `k`.
         reward: `[a, s]`.
         block: `[s]`.
         next_block: `[k, a, o]`, or -1 where the observation is impossible.
         widest: The most states in a block.
     """
 
-    moves: Rows
-    sights: Rows
+    moves: SparseRows
+    sights: SparseRows
     likelihood: Floats
-    reach: Rows
+    reach: SparseRows
     reward: Floats
     discount: float
     block: Ints
@@ -108,16 +114,15 @@ def search_model(pomdp: POMDP) -> tuple[Model, Ints]:
     """The model, and the problem's own number for each of its states after the root."""
     n_actions, count = pomdp.n_actions, pomdp.n_states
     moves = sp.vstack([pomdp.sparse_transition, first_moves(pomdp)], format="csr")
-    moves.eliminate_zeros()
+    if not moves.data.all():
+        moves.eliminate_zeros()
     reward = np.vstack([pomdp.expected_reward, pomdp.initial @ pomdp.expected_reward])
-    sights = sp.csr_array(pomdp.observation.reshape(-1, pomdp.n_observations))
-
-    follower = np.empty((count + 1, n_actions, pomdp.n_observations), np.int32)
-    leader = _block_leaders(Rows.of(moves), Rows.of(sights), follower)
+    is_root = np.arange(count + 1) == count
+    leader, follower = Blocks.of(moves, pomdp.observation, is_root, np.ones_like(is_root))
     reached = np.flatnonzero(leader[:count] >= 0)
     states = reached[np.argsort(leader[reached], kind="stable")]
     order = np.append(count, states)
-    renumbered = np.full(count + 2, -1)
+    renumbered = np.full(count + 2, -1, np.int32)
     renumbered[order] = np.arange(len(order))
     opens_block = np.diff(leader[order], prepend=-1) != 0
     block = np.append(np.cumsum(opens_block) - 1, -1)
@@ -126,12 +131,15 @@ def search_model(pomdp: POMDP) -> tuple[Model, Ints]:
     actions = np.arange(n_actions)[:, None]
     moves = moves[(order * n_actions + actions).ravel()]
     moves = sp.csr_array((moves.data, renumbered[moves.indices], moves.indptr), (moves.shape[0], len(order)))
-    rows = (block[:-1] * n_actions + actions).ravel()
+    # Row `a * K + k` of this gathers the rows of `moves` for a block's states.
+    ends = np.append(0, actions * len(order) + block_start[1:])
+    members = sp.csr_array((np.ones(ends[-1]), np.arange(ends[-1], dtype=np.int32), ends.astype(np.int32)))
+    observation = pomdp.observation.take(np.append(0, states), axis=1)
     model = Model(
-        moves=Rows.of(moves),
-        sights=Rows.of(sights[(actions * count + np.append(0, states)).ravel()]),
-        likelihood=pomdp.observation[:, np.append(0, states)].transpose(0, 2, 1).copy(),
-        reach=Rows.of(sp.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows))))) @ moves),
+        moves=SparseRows.of(moves),
+        sights=SparseRows.of(sparse_rows(observation)),
+        likelihood=observation.transpose(0, 2, 1).copy(),
+        reach=SparseRows.of(members @ moves),
         reward=np.ascontiguousarray(reward[order].T),
         discount=float(pomdp.discount),
         block=block[:-1],
@@ -142,48 +150,14 @@ def search_model(pomdp: POMDP) -> tuple[Model, Ints]:
     return model, states
 
 
-def as_matrix(rows: Rows, width: int) -> sp.csr_array:
-    return sp.csr_array((rows.weight, rows.index.astype(np.int64), rows.start), (rows.size, width))
+def as_matrix(rows: SparseRows, width: int) -> sp.csr_array:
+    return sp.csr_array(
+        (rows.weight, rows.index.view(np.int32), rows.start.astype(np.int32)), (rows.size, width)
+    )
 
 
 @inline_kernel
-def _leader_of(leader: Ints, state: int) -> int:
-    while leader[state] != state:
-        leader[state] = leader[leader[state]]
-        state = leader[state]
-    return state
-
-
-@kernel
-def _block_leaders(moves: Rows, sights: Rows, follower: Ints) -> Ints:
-    """Unite states that can follow one block under one action and observation, until no more unite.
-
-    The root is the last state here. Returns the leader of each state's block, or -1 for a state out of
-    reach, and leaves in `follower[leader, a, o]` one state that can follow, or -1.
-    """
-    root, n_actions = len(follower) - 1, follower.shape[1]
-    leader, found = np.full(root + 1, -1), np.full(root + 1, root)
-    leader[root], n_found, united = root, 1, True
-    while united:
-        united, at = False, 0
-        follower.fill(-1)
-        while at < n_found:
-            state, at = found[at], at + 1
-            for action in range(n_actions):
-                own, row = _leader_of(leader, state), state * n_actions + action
-                for move in range(moves.start[row], moves.start[row + 1]):
-                    after = np.int64(moves.index[move])
-                    if leader[after] < 0:
-                        leader[after], found[n_found], n_found = after, after, n_found + 1
-                    seen = action * root + after
-                    for sight in range(sights.start[seen], sights.start[seen + 1]):
-                        other = np.int64(follower[own, action, sights.index[sight]])
-                        if other < 0:
-                            follower[own, action, sights.index[sight]] = after
-                        elif leader[other] != leader[after]:
-                            one, two = _leader_of(leader, other), _leader_of(leader, after)
-                            leader[max(one, two)] = min(one, two)
-                            united |= one != two
-    for at in range(n_found):
-        leader[found[at]] = _leader_of(leader, found[at])
-    return leader
+def entries_of(rows: SparseRows, row: int) -> range:
+    # Unsigned indices spare each access a test for counting from the end.
+    at = np.uint64(row)
+    return range(np.uint64(rows.start[at]), np.uint64(rows.start[at + np.uint64(1)]))

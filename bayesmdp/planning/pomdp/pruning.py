@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import kernel
-from bayesmdp.planning.pomdp.hull import simplex
+from bayesmdp.planning.pomdp.mixtures import simplex
 
 
 def pruned(vectors: Floats, margin: float) -> tuple[Ints, Floats, float]:

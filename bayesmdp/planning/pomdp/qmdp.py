@@ -12,7 +12,12 @@ _MOST_SWEEPS = 20_000
 
 
 def seen_state_values(
-    moves: sp.csr_array, reward: Floats, discount: float, accuracy: float, budget: Budget
+    moves: sp.csr_array,
+    reward: Floats,
+    discount: float,
+    accuracy: float,
+    budget: Budget,
+    guess: Floats | None = None,
 ) -> Floats:
     """`[layer, s, a]`: upper bounds on the action values of an agent that sees the state.
 
@@ -27,7 +32,7 @@ def seen_state_values(
         for layer in range(budget.horizon):
             q[layer + 1] = backed_up(q[layer].max(axis=1)).T
         return q
-    value = np.zeros(reward.shape[1])
+    value = np.zeros(reward.shape[1]) if guess is None else guess
     for _ in range(_MOST_SWEEPS):
         change = backed_up(value).max(axis=0) - value
         value += change

@@ -13,7 +13,7 @@ import numpy as np
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.native.kernels import inline_kernel, inner_kernel, kernel
 from bayesmdp.planning.pomdp.beliefs import Branches, branch
-from bayesmdp.planning.pomdp.model import ROOT, Model, Rows
+from bayesmdp.planning.pomdp.model import ROOT, Model, SparseRows
 
 
 class Relaxation(NamedTuple):
@@ -149,13 +149,13 @@ def spread(mdp: Relaxation, discount: float, slack: Floats, least: float, passes
 @kernel
 def successors(
     model: Model,
-    points: Rows,
+    points: SparseRows,
     point: Ints,
     action: Ints,
     branches: Branches,
     reward: Floats,
     count: Ints,
-    out: Rows,
+    out: SparseRows,
 ) -> None:
     """Write the edges of each `point` and `action` as mixtures of corners, with their `count` and `reward`."""
     edge, end = 0, 0
@@ -171,7 +171,9 @@ def successors(
 
 
 @kernel
-def blend(points: Rows, mixtures: Rows, n_states: int, out: Rows, total: Floats, blur: Floats) -> None:
+def blend(
+    points: SparseRows, mixtures: SparseRows, n_states: int, out: SparseRows, total: Floats, blur: Floats
+) -> None:
     """Write the belief that each mixture stands for, its `total` weight, and the variance of its parts."""
     mass, end = np.zeros(n_states), 0
     for at in range(len(total)):
@@ -194,7 +196,7 @@ def blend(points: Rows, mixtures: Rows, n_states: int, out: Rows, total: Floats,
 
 
 @kernel
-def update_gains(mdp: Relaxation, points: Rows, which: Ints, corner: Floats, gain: Floats) -> None:
+def update_gains(mdp: Relaxation, points: SparseRows, which: Ints, corner: Floats, gain: Floats) -> None:
     """Set `gain[layer, point]` to how far each point's value lies below the values `corner[layer, s]`."""
     for layer in range(len(gain)):
         for point in which:

@@ -4,18 +4,21 @@ Every draw gets point-based value iteration at the same few beliefs: those typic
 """
 
 import math
-import warnings
+from itertools import islice
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.native.kernels import kernel
 from bayesmdp.planning.pomdp.blocks import BlockTables
 from bayesmdp.planning.pomdp.budget import Budget
+from bayesmdp.policies.actor import Moment
 from bayesmdp.policies.alpha import AlphaPolicy
-from bayesmdp.policies.beliefs import BeliefUpdater
+from bayesmdp.policies.policy import BeliefActor
+from bayesmdp.scoring.dynamics import Dynamics
+from bayesmdp.scoring.k_means import cluster_means, k_means
+from bayesmdp.scoring.trips import Trips
 
 _TRIPS, _STEPS, _STRAYING = 100, 40, 0.05
 _TIME_CONSTANTS = 10
@@ -23,21 +26,17 @@ _TIME_CONSTANTS = 10
 _POINTS_STEP, _MOST_POINTS = 16, 128
 
 
-def met_beliefs(policy: AlphaPolicy, rng: np.random.Generator) -> Floats:
+class _Straying(BeliefActor):
+    def act(self, now: Moment) -> Ints:
+        at_random = (now.luck / _STRAYING * self.policy.model.n_actions).astype(int)
+        return np.where(now.luck < _STRAYING, at_random, super().act(now))
+
+
+def met_beliefs(policy: AlphaPolicy, seed: int) -> Floats:
     """`[n, s]`: the beliefs on some trips that now and then stray from the policy."""
-    model, met = policy.model, []
-    update, beliefs = BeliefUpdater(model), np.tile(model.initial, (_TRIPS, 1))
-    moves = model.sparse_transition.toarray().reshape(model.n_states, model.n_actions, -1)
-    sightings = np.einsum("sat,ato->aso", moves, model.observation)
-    for step in range(min(policy.horizon or _STEPS, _STEPS)):
-        actions = policy.choose(beliefs, policy.horizon and policy.horizon - step)
-        actions = np.where(
-            rng.random(_TRIPS) < _STRAYING, rng.integers(model.n_actions, size=_TRIPS), actions
-        )
-        chances = np.einsum("ns,nso->no", beliefs, sightings[actions]).cumsum(axis=1)
-        beliefs = update(beliefs, actions, (chances[:, :-1] < rng.random((_TRIPS, 1))).sum(axis=1))
-        met.append(beliefs)
-    return np.vstack(met)
+    trips = Trips(policy, Dynamics.of(policy.model), np.zeros(_TRIPS, int), seed, policy.horizon)
+    actor = trips.actor = _Straying(policy, trips.start)
+    return np.vstack([actor.beliefs for _ in islice(trips, _STEPS)])
 
 
 def lower_bounds(tables: BlockTables, beliefs: Floats, budget: Budget) -> Floats:
@@ -66,9 +65,10 @@ def lower_bounds(tables: BlockTables, beliefs: Floats, budget: Budget) -> Floats
 def _typical(beliefs: Floats, real: Ints, count: int, rng: np.random.Generator) -> Floats:
     """`[s, point]`: the centres of the beliefs in a block, where a few random ones make up for a lack."""
     beliefs = np.vstack([beliefs[beliefs.any(axis=1)], rng.dirichlet(np.ones(len(real)), count) * real])
-    with warnings.catch_warnings(action="ignore"):  # About empty clusters, which do no harm.
-        centres = kmeans2(beliefs, beliefs[rng.choice(len(beliefs), count, replace=False)], iter=5)[0]
-    return centres.T.copy()
+    centres = cluster_means(
+        beliefs, k_means(beliefs, beliefs[rng.choice(len(beliefs), count, replace=False)], 5)
+    )
+    return np.vstack([centres, beliefs[-count:]])[:count].T.copy()
 
 
 @kernel

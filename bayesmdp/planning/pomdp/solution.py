@@ -72,6 +72,7 @@ class POMDPSolution(_Bounds):
 
     @property
     def gap(self) -> float:
+        """`upper - lower`."""
         return self.upper - self.lower
 
     @property

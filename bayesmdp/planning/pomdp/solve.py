@@ -7,13 +7,14 @@ import scipy.sparse as sp
 
 from bayesmdp.core.errors import InputError
 from bayesmdp.planning.pomdp.blocks import block_tables
-from bayesmdp.planning.pomdp.budget import SECOND, Budget, Stop
-from bayesmdp.planning.pomdp.graph import Graph
+from bayesmdp.planning.pomdp.budget import Budget, Stop
+from bayesmdp.planning.pomdp.graph import PolicyGraph
 from bayesmdp.planning.pomdp.grid import Grids
 from bayesmdp.planning.pomdp.model import search_model, spans, starts_of
 from bayesmdp.planning.pomdp.plain_form import PlainForm
 from bayesmdp.planning.pomdp.qmdp import qmdp
 from bayesmdp.planning.pomdp.solution import POMDPSolution
+from bayesmdp.planning.pomdp.work import SECOND
 from bayesmdp.policies.alpha import AlphaPolicy
 from bayesmdp.problems import POMDP
 
@@ -63,7 +64,7 @@ def plan(pomdp: POMDP, budget: Budget, *, grid: bool = True, **guidance: float) 
 
 def bounded(
     form: PlainForm, budget: Budget, *, grid: bool, **guidance: Any
-) -> tuple[Graph, float, Stop, Any]:
+) -> tuple[PolicyGraph, float, Stop, Any]:
     """The best graph, an upper bound, why the work stopped, and the sparse vectors of a large plan."""
     model, states = search_model(form.problem)
     if grid and model.widest <= 2 and not budget.total and form.step is None:
@@ -72,8 +73,7 @@ def bounded(
         return grids.graph(), float(grids.upper[0]), stop, None
     from bayesmdp.planning.pomdp.search import search
 
-    step = None if form.step is None else np.append(0, form.step[states])
-    graph, upper, stop = search(form.problem, model, budget, step, **guidance)
+    graph, upper, stop = search(form, model, states, budget, **guidance)
     if graph.vectors is None or len(states) <= _MANY_STATES or budget.total:
         return graph, upper, stop, None
     block, values = graph.vectors
@@ -81,7 +81,7 @@ def bounded(
     solved = sp.csr_array(
         (values, np.append(form.problem.n_states, states)[spans(first, last)], starts_of(last - first))
     )
-    return graph, upper, stop, solved[:, :-1]
+    return graph, upper, stop, solved
 
 
 def _exactly(pomdp: POMDP, budget: Budget) -> POMDPSolution:
@@ -93,7 +93,7 @@ def _exactly(pomdp: POMDP, budget: Budget) -> POMDPSolution:
 
 
 def _solution(
-    policy: AlphaPolicy, graph: Graph, upper: float, stop: Stop, form: PlainForm, budget: Budget
+    policy: AlphaPolicy, graph: PolicyGraph, upper: float, stop: Stop, form: PlainForm, budget: Budget
 ) -> POMDPSolution:
     lower, upper = graph.value + form.offset - form.rounding, upper + form.offset + form.rounding
     return solution_of(policy, lower, upper, stop, budget)

@@ -5,11 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.planning.pomdp.backup import Vectors
 from bayesmdp.planning.pomdp.budget import Budget
-from bayesmdp.planning.pomdp.graph import Graph
+from bayesmdp.planning.pomdp.graph import PolicyGraph
 from bayesmdp.planning.pomdp.lower import Hints, LowerBound
-from bayesmdp.planning.pomdp.model import Model, Rows, as_matrix
+from bayesmdp.planning.pomdp.model import Model, SparseRows, as_matrix
 
 
 def seen_state_values_by_step(model: Model, step: Ints) -> Floats:
@@ -30,16 +29,14 @@ class StagedLowerBound(LowerBound):
     def __init__(self, model: Model, budget: Budget, step: Ints) -> None:
         super().__init__(model, 1, int(step[-1]), budget)
         self._step, self._is_over = step, step[model.block_start[:-1]] == step[-1]
-        self.best = Graph(self.nodes, 0, -np.inf, np.zeros(0, int))
+        self.best = PolicyGraph(self.nodes, 0, -np.inf, np.zeros(0, int))
 
     def improve(self, hints: Hints, gap: float) -> None:
-        beliefs = Rows.joined([self.centres, self._explore(hints, gap)[0]])
+        beliefs = SparseRows.joined([self.centres, self._explore(hints, gap)[0]])
         step = self._step[beliefs.index[beliefs.start[:-1]]]
         batches = self._by_step(beliefs, step, repeat=False)
-        columns = 1 + int(self._per_block(beliefs, np.concatenate(batches)).max())
-        if columns > self.vectors.values.shape[2]:
-            self.vectors = Vectors.zeros(self.model, 1, columns | 8)
-        self.vectors.count[0], self.n_nodes, layers = self._is_over, 0, [0]
+        self._start_afresh(1 + self._per_block(beliefs, np.concatenate(batches)))
+        self.vectors.count[0], layers = self._is_over, [0]
         for rows in reversed(batches):
             if self.best.layers is not None:  # There is no plan to fall back on before the first.
                 self.budget.check()
@@ -47,7 +44,7 @@ class StagedLowerBound(LowerBound):
             layers.append(self.n_nodes)
         start, value = self._at_root(0)
         if value >= self.best.value:
-            self.best = Graph(
+            self.best = PolicyGraph(
                 self.nodes[: self.n_nodes].copy(), start, value, np.arange(self.n_nodes), np.array(layers)
             )
         self.trips *= 2

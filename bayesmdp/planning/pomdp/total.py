@@ -11,13 +11,14 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
 from bayesmdp.planning.mdp.solve import solve_mdp
-from bayesmdp.planning.pomdp.budget import CALL, Budget
+from bayesmdp.planning.pomdp import work
+from bayesmdp.planning.pomdp.budget import Budget
 from bayesmdp.planning.pomdp.endless import EndlessLowerBound
-from bayesmdp.planning.pomdp.graph import Graph
+from bayesmdp.planning.pomdp.graph import PolicyGraph
 from bayesmdp.planning.pomdp.model import Model, as_matrix
 from bayesmdp.problems import MDP, POMDP
 from bayesmdp.scoring.controllers import score_controllers
-from bayesmdp.scoring.table.chain import Chain
+from bayesmdp.scoring.table.chain import MarkovChain
 
 # The discount acts over this many times the longest trip.
 _PATIENCE = 300
@@ -33,7 +34,7 @@ def seen_state_totals(model: Model) -> tuple[Floats, float]:
         raise InputError(
             "This POMDP's total reward has no bound. Give a horizon, or a discount below 1."
         ) from reason
-    steps = Chain.under(solution.policy.probabilities, mdp).longest_passage
+    steps = MarkovChain.under(solution.policy.probabilities, mdp).longest_passage
     # The bound's sums need a number where a dead end costs for ever.
     return np.nan_to_num(
         solution.q[None] + solution.error, neginf=-(_PATIENCE**2) * steps * np.ptp(model.reward)
@@ -45,14 +46,11 @@ class TotalLowerBound(EndlessLowerBound):
         self._pomdp, reach = pomdp, min(max(budget.reach, _PATIENCE * steps), 1e10)
         super().__init__(model._replace(discount=1 - 1 / reach), replace(budget, reach=reach))
 
-    def _latest(self) -> Graph:
-        return self._folded
-
-    def _closed(self, nodes: Ints, start: int, value: float) -> Graph:
+    def _closed(self, nodes: Ints, start: int, value: float) -> PolicyGraph:
         graph = super()._closed(nodes, start, -np.inf)
         controller = graph.as_policy(self._pomdp).controller()
         assert controller
-        self.work += 200 * CALL + 3000 * self.model.widest * controller.successor.size
+        self.meter.add(work.SCORED_EDGE, self.model.widest * controller.successor.size)
         with suppress(InputError):  # A graph that loses for ever.
             scores = score_controllers([controller], self._pomdp, None)[0]
             return graph._replace(value=float(scores.returns[0]) - scores.error)

@@ -1,4 +1,7 @@
-"""Simulated trips, which find the beliefs that are worth backing up."""
+"""Simulated trips, which find the beliefs that are worth backing up.
+
+They are not `scoring.trips`, whose beliefs are dense: these span one block, and follow vectors that have no policy yet.
+"""
 
 import numpy as np
 
@@ -7,7 +10,7 @@ from bayesmdp.core.parallel import in_threads
 from bayesmdp.native.kernels import inline_kernel, kernel
 from bayesmdp.planning.pomdp.backup import Vectors, best_at
 from bayesmdp.planning.pomdp.beliefs import Branches, branch, empty_rows
-from bayesmdp.planning.pomdp.model import ROOT, Model, Rows
+from bayesmdp.planning.pomdp.model import ROOT, Model, SparseRows
 
 # Trips take turns at these chances, in each step, of leaving the present policy for a guess.
 _STRAYING = (0.0, 0.1, 0.03, 0.3, 1.0)
@@ -22,14 +25,14 @@ def trip_beliefs(
     steps: int,
     floor: float,
     rng: np.random.Generator,
-) -> Rows:
+) -> SparseRows:
     """The belief before each step of each trip, in row `trip * steps + step`.
 
     `hopes[layer, s, a]` are optimistic action values, and chances below `floor` times the largest are dropped.
     """
     chances, straying = rng.random((trips, steps, 5)), np.resize(np.roll(_STRAYING, rng.integers(5)), trips)
 
-    def walk(start: int, stop: int) -> Rows:
+    def walk(start: int, stop: int) -> SparseRows:
         out = empty_rows((stop - start) * steps, (stop - start) * steps * model.widest)
         _walk(
             model,
@@ -43,7 +46,7 @@ def trip_beliefs(
         )
         return out
 
-    return Rows.joined(in_threads(walk, trips, grain=1 + 20_000 // (steps * model.widest)))
+    return SparseRows.joined(in_threads(walk, trips, grain=1 + 20_000 // (steps * model.widest)))
 
 
 @inline_kernel
@@ -54,7 +57,7 @@ def _draw(weight: Floats, first: int, last: int, chance: float) -> int:
 
 
 @inline_kernel
-def _hopeful_action(hopes: Floats, beliefs: Rows, first: int, last: int) -> int:
+def _hopeful_action(hopes: Floats, beliefs: SparseRows, first: int, last: int) -> int:
     best, highest = 0, -np.inf
     for action in range(hopes.shape[1]):
         total = 0.0
@@ -74,10 +77,10 @@ def _walk(
     chances: Floats,
     floor: float,
     branches: Branches,
-    out: Rows,
+    out: SparseRows,
 ) -> None:
     """A guess is a random action, the hopeful one for the belief, or the hopeful one for a state drawn from it."""
-    scores, steps = np.empty(vectors.values.shape[2]), chances.shape[1]
+    scores, steps = np.empty(vectors.node.shape[2]), chances.shape[1]
     for trip in range(len(chances)):
         row, state = trip * steps, np.int64(ROOT)
         out.index[out.start[row]], out.weight[out.start[row]] = ROOT, 1.0

@@ -37,6 +37,7 @@ class MDPPosteriorSolution(Displayed):
         lower: What it earns in the sense of `scope`.
         upper: What nothing exceeds in that sense.
         scope: The policies and draws that the bounds refer to.
+        ceiling: What no policy that was considered exceeds: `upper`, or the bound on those that learn.
         tol: The gap that was asked for.
         fixed: The best table that was found, with its own `policy`, `lower` and `upper`.
         mean_plan: The solution of the mean problem.
@@ -47,6 +48,7 @@ class MDPPosteriorSolution(Displayed):
     lower: float
     upper: float
     scope: str
+    ceiling: float
     tol: float
     fixed: FixedTable
     mean_plan: MDPSolution
@@ -130,6 +132,7 @@ def solve_mdp_ensemble(
     solution = MDPPosteriorSolution(
         **fixed._asdict(),
         value=fixed.lower,
+        ceiling=fixed.upper,
         tol=table_tol.promised,
         scope=f"all fixed tables over {draws}",
         fixed=fixed,
@@ -142,6 +145,7 @@ def solve_mdp_ensemble(
             ensemble, horizon, learning_tol.aim, time_limit=left, seed=seed, **options
         )._asdict()
         scope = f"all policies over {counted(learner.pop('representatives'), 'representative')} of {draws}"
+        solution = replace(solution, ceiling=max(learner["upper"], learner["value"], fixed.lower))
         if policy == "learning" or learner["value"] > fixed.lower + table_tol.aim:
             solution = replace(solution, **learner, tol=learning_tol.promised, scope=scope)
     if tol is not None and not solution.converged:

@@ -37,7 +37,7 @@ def best_table(tables: Stationary, first: Ints, tol: float, deadline: float) -> 
     most_nodes = (
         math.inf if deadline < math.inf else max(1, _USUAL_WORK * (40 if are_few else 1) // tables.cost)
     )
-    lower, best = _climbed(tables, first, tables.value(first), deadline)
+    lower, best = _improved_locally(tables, first, tables.value(first), deadline)
     # Each node is its parent's bound, its place in the queue, and the decisions (t, s, a) that it has fixed.
     queue: list[tuple[float, int, tuple[tuple[int, int, int], ...]]] = [(-math.inf, 0, ())]
     closed, places, nodes = lower, count(1), 0
@@ -50,7 +50,7 @@ def best_table(tables: Stationary, first: Ints, tol: float, deadline: float) -> 
         if (relaxed := tables.relaxed(allowed)) is None or relaxed.upper <= lower:
             continue
         if (value := tables.value(relaxed.table)) > lower:
-            lower, best = _climbed(tables, relaxed.table, value, deadline)
+            lower, best = _improved_locally(tables, relaxed.table, value, deadline)
         is_open = allowed.sum(axis=2) > 1
         if relaxed.upper <= lower + tol or not is_open.any():
             closed = max(closed, relaxed.upper)
@@ -67,7 +67,7 @@ def best_table(tables: Stationary, first: Ints, tol: float, deadline: float) -> 
     return FixedTable(tables.policy(best), lower, float(max(lower, closed, -queue[0][0] if queue else lower)))
 
 
-def _climbed(tables: Stationary, table: Ints, value: float, deadline: float) -> tuple[float, Ints]:
+def _improved_locally(tables: Stationary, table: Ints, value: float, deadline: float) -> tuple[float, Ints]:
     """Move to a better neighbour for as long as there is one."""
     for _ in range(_MOST_LOCAL_STEPS):
         if value == -math.inf or time.perf_counter() > deadline:

@@ -1,19 +1,15 @@
 """A policy that learns which draw of an MDP ensemble it is in, from the states that it sees."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import ConvergenceWarning
 from bayesmdp.planning.posterior.pomdp import solve_pomdp_ensemble
-from bayesmdp.policies.actor import Moment, Start
-from bayesmdp.policies.alpha import AlphaPolicy
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.policy import BeliefActor
+from bayesmdp.policies.planned import PlannedController
 from bayesmdp.problems import Ensemble
 from bayesmdp.problems.ensemble import each_stage
 from bayesmdp.problems.restating import in_stages
@@ -21,31 +17,6 @@ from bayesmdp.scoring.controllers import score_controllers
 
 MOST_STATES = 100
 _MOST_OBSERVATION_ENTRIES = 10**7
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LearningController(Controller):
-    """A controller with the `plan` that it came from, on whose beliefs an agent can follow other actions too."""
-
-    plan: AlphaPolicy | None = None
-
-    def believer(self, start: Start) -> BeliefActor | None:
-        return None if self.plan is None else _AfterFirstState(self.plan, start)
-
-
-class _AfterFirstState(BeliefActor):
-    """The plan is one step ahead, since its first step only shows the first state."""
-
-    def __init__(self, plan: AlphaPolicy, start: Start) -> None:
-        super().__init__(plan, start._replace(first_states=None))
-        self.beliefs = self._update(self.beliefs, 0 * start.draws, np.asarray(start.first_states))
-
-    def act(self, now: Moment) -> Ints:
-        self.step = now.step
-        return self.policy.choose_at(self.beliefs, now.step + 1, now.horizon and now.horizon + 1)
-
-    def observe(self, action: Ints, observation: Ints, reward: Floats) -> None:
-        self.beliefs = self._update(self.beliefs, action, observation, self.step + 1)
 
 
 class Learner(NamedTuple):
@@ -70,9 +41,7 @@ def best_learner(ensemble: Ensemble, horizon: int | None, tol: float, **options:
         solution = solve_pomdp_ensemble(
             hidden, horizon=horizon and horizon + 1, tol=tol * discount, **options
         )
-    graph = solution.policy.controller()
-    assert graph
-    policy = LearningController(graph.action, graph.successor, graph.start, horizon, solution.policy)
+    policy = PlannedController.of(solution.policy, horizon)
     value = float(score_controllers([policy], ensemble, horizon)[0].returns @ ensemble.weights)
     return Learner(policy, value, solution.lower / discount, solution.upper / discount, len(solution.weights))
 

@@ -9,12 +9,13 @@ import numpy as np
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.display import Block, counted
 from bayesmdp.core.errors import whole_number
-from bayesmdp.planning.pomdp.budget import SECOND, Budget
+from bayesmdp.planning.pomdp.budget import Budget
 from bayesmdp.planning.pomdp.each import bound_each, suits_grid
 from bayesmdp.planning.pomdp.model import search_model
 from bayesmdp.planning.pomdp.plain_form import is_plain
 from bayesmdp.planning.pomdp.solution import POMDPSolution
 from bayesmdp.planning.pomdp.solve import plan, solution_of
+from bayesmdp.planning.pomdp.work import SECOND
 from bayesmdp.planning.posterior.pomdp_groups import similar_groups
 from bayesmdp.policies.controller import Controller
 from bayesmdp.problems import POMDP, Ensemble

@@ -5,6 +5,7 @@ import scipy.sparse as sp
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.problems import Ensemble
+from bayesmdp.scoring.k_means import cluster_means, k_means
 
 _MOST_FEATURES = 64
 _MOST_PAIRS = 64
@@ -18,24 +19,16 @@ def similar_groups(ensemble: Ensemble, most: int, seed: int) -> Ints:
     features = np.hstack([_features(stage, rng) for stage in stages[:: -(-len(stages) // _MOST_STAGES)]])
     group = np.zeros(len(features), np.int64)
     for new in range(1, most):
-        offsets = features - _centres(features, group)[group]
+        offsets = features - cluster_means(features, group)[group]
         spread = np.bincount(group, (offsets**2).sum(axis=1))
         if spread.max() < 1e-20:
             break
         members = np.flatnonzero(group == spread.argmax())
         own = offsets[members]
         group[members[own @ np.linalg.eigh(own.T @ own)[1][:, -1] > 0]] = new
-    for _ in range(_PASSES):
-        centres = _centres(features, group)
-        nearest = ((centres**2).sum(axis=1) - 2 * features @ centres.T).argmin(axis=1)
-        group = np.unique(nearest, return_inverse=True)[1]
+    group = k_means(features, cluster_means(features, group), _PASSES)
     first_member = np.unique(group, return_index=True)[1]
     return np.argsort(np.argsort(first_member))[group]
-
-
-def _centres(features: Floats, group: Ints) -> Floats:
-    member = group == np.arange(group.max() + 1)[:, None]
-    return member @ features / member.sum(axis=1, keepdims=True)
 
 
 def _features(ensemble: Ensemble, rng: np.random.Generator) -> Floats:

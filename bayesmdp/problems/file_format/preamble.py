@@ -37,14 +37,14 @@ class _Statement:
 
 def read_preamble(tokens: Tokens, discount: float | None) -> Preamble:
     """Read the preamble. A `discount` from the caller replaces the file's."""
-    given = _statements(tokens)
+    supplied = _statements(tokens)
     for keyword, example in [("states", "3"), ("actions", "stay move"), ("values", "reward")]:
-        if keyword not in given:
+        if keyword not in supplied:
             raise InputError(
                 f"{tokens.name} has no '{keyword}:' line. Add one, such as '{keyword}: {example}'."
             )
-    states, actions = _names(tokens, given["states"]), _names(tokens, given["actions"])
-    observations = _names(tokens, given["observations"]) if "observations" in given else None
+    states, actions = _names(tokens, supplied["states"]), _names(tokens, supplied["actions"])
+    observations = _names(tokens, supplied["observations"]) if "observations" in supplied else None
     sizes = {
         kind: names
         for kind, names in zip(PREAMBLE[2:], [states, actions, observations], strict=True)
@@ -52,21 +52,21 @@ def read_preamble(tokens: Tokens, discount: float | None) -> Preamble:
     }
     if len(states) * len(actions) * len(observations or [0]) > MOST_CELLS:
         product = " x ".join(f"{len(names):,} {kind}" for kind, names in sizes.items())
-        raise tokens.error(given["states"].head, f"{product} is past the limit of {MOST_CELLS:,}.")
+        raise tokens.error(supplied["states"].head, f"{product} is past the limit of {MOST_CELLS:,}.")
 
-    if "discount" in given:
-        stated = tokens.numbers(_one_word(tokens, given["discount"]), "the discount", probability=True)
+    if "discount" in supplied:
+        stated = tokens.numbers(_one_word(tokens, supplied["discount"]), "the discount", probability=True)
         discount = float(stated[0]) if discount is None else discount
     if discount is None:
         raise InputError(
             f"{tokens.name} has no 'discount:' line. Add one, or give the discount: "
             "discount=0.95 in Python, --discount 0.95 on the command line."
         )
-    values = _one_word(tokens, given["values"])[0]
+    values = _one_word(tokens, supplied["values"])[0]
     if tokens[values] not in ("reward", "rewards", "cost", "costs"):
         raise tokens.error(values, f"values must be 'reward' or 'cost', not {tokens.quoted(values)}.")
     sign = -1.0 if tokens[values].startswith("cost") else 1.0
-    initial = _start(tokens, given["start"], states, observations is None) if "start" in given else None
+    initial = _start(tokens, supplied["start"], states, observations is None) if "start" in supplied else None
     return Preamble(states, actions, observations, discount, sign, initial)
 
 
@@ -79,21 +79,21 @@ def _statements(tokens: Tokens) -> dict[str, _Statement]:
         at = 0 if tokens.heads[0] > 0 else strangers[0]
         keywords = ", ".join(f"{keyword}:" for keyword in (*PREAMBLE, "start", *TABLES))
         raise tokens.error(at, f"{tokens.quoted(at)} does not open a statement. The format has {keywords}")
-    given: dict[str, _Statement] = {}
+    supplied: dict[str, _Statement] = {}
     for index in np.flatnonzero(~tokens.is_word(heads, *TABLES)):
         head, stop = tokens.heads[index : index + 2]
         keyword = "start" if tokens[head] in STARTS else tokens[head]
         if tokens[head] in STARTS[1:] and tokens[head - 1] != "start":
             raise tokens.error(head, f"write 'start {tokens[head]}:'.")
-        if keyword in given:
+        if keyword in supplied:
             raise tokens.error(head, f"'{keyword}:' is given a second time. Keep one.")
-        if index > len(given):
+        if index > len(supplied):
             raise tokens.error(head, f"'{keyword}:' must come before the first T:, O: or R: entry.")
         stop -= tokens[stop] in STARTS[1:]
         if stop <= head + 2:
             raise tokens.error(head, f"nothing follows '{keyword}:'.")
-        given[keyword] = _Statement(head, np.arange(head + 2, stop))
-    return given
+        supplied[keyword] = _Statement(head, np.arange(head + 2, stop))
+    return supplied
 
 
 def _one_word(tokens: Tokens, statement: _Statement) -> Ints:

@@ -19,14 +19,14 @@ from bayesmdp.scoring.table.linear import LinearSystem, SingularError, identity_
 ENDLESS_REMEDY = 'Give a discount below 1, a horizon, or criterion="average".'
 
 
-class Chain:
+class MarkovChain:
     """A sparse transition `[s, s']` and a reward `[s]`. It may have several closed classes, and be periodic."""
 
     def __init__(self, moves: sp.csr_array, reward: Floats) -> None:
         self.moves, self.reward = moves, reward
 
     @classmethod
-    def under(cls, weights: Floats, problem: Tables) -> Chain:
+    def under(cls, weights: Floats, problem: Tables) -> MarkovChain:
         """The chain of the policy `weights[s, a]`. An ensemble's draws lie side by side in it."""
         n_draws = problem.initial.size // problem.n_states
         mix = checks.sparse_rows(np.tile(weights, (n_draws, 1)))

@@ -12,7 +12,7 @@ from bayesmdp.core.errors import InputError, whole_number
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.policies.binding import MOST_STEPS
 from bayesmdp.problems import checks
-from bayesmdp.problems.rows import Rows
+from bayesmdp.problems.rows import FlatMDP
 from bayesmdp.problems.tables import Tables
 from bayesmdp.scoring.table.kernels import EPSILON, look_ahead
 
@@ -53,19 +53,19 @@ def final_values(problem: Tables, terminal_value: ArrayLike | None) -> Floats:
     """`[draw, s]`: what each state is worth when the horizon is reached."""
     values = np.zeros((problem.initial.size // problem.n_states, problem.n_states))
     if terminal_value is not None:
-        given = checks.as_table("terminal_value", terminal_value)
+        supplied = checks.as_table("terminal_value", terminal_value)
         axes = [("draw", range(len(values))), ("state", problem.states)]
-        checks.check_finite("terminal_value", given, axes[2 - min(given.ndim, problem.initial.ndim) :])
-        values[:] = given
+        checks.check_finite("terminal_value", supplied, axes[2 - min(supplied.ndim, problem.initial.ndim) :])
+        values[:] = supplied
     return values
 
 
-def step_rounding(rows: Rows) -> float:
+def step_rounding(rows: FlatMDP) -> float:
     """The rounding of one backup, relative to the largest value. Errors in a sum grow as the root of its length."""
     return EPSILON * (2 + math.sqrt(len(rows.chances) / len(rows.reward)))
 
 
-def thread_grain(rows: Rows, count: int, passes: int = 1) -> int:
+def thread_grain(rows: FlatMDP, count: int, passes: int = 1) -> int:
     """The fewest of `count` equal shares of `rows` that are worth a thread."""
     return 1 + _ENTRIES_PER_THREAD * count // (passes * len(rows.chances))
 

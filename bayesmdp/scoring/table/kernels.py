@@ -1,4 +1,4 @@
-"""The compiled pieces that evaluating and solving MDPs share. They read a problem as `Rows`."""
+"""The compiled pieces that evaluating and solving MDPs share. They read a problem as `FlatMDP`."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import bare_kernel, inline_kernel, kernel
-from bayesmdp.problems.rows import Rows
+from bayesmdp.problems.rows import FlatMDP
 
 EPSILON = float(np.finfo(np.float64).eps)
 # Up to this many states, a kernel takes a whole problem at once, and eliminates without BLAS.
@@ -14,7 +14,7 @@ SMALL = 256
 
 
 class Taken(NamedTuple):
-    """What a policy makes of `Rows`: one row for each state, from `starts[s]` to `stops[s]`."""
+    """What a policy makes of `FlatMDP`: one row for each state, from `starts[s]` to `stops[s]`."""
 
     chances: Floats
     columns: np.ndarray
@@ -37,7 +37,7 @@ def mean_between(chances: Floats, columns: Ints, start: int, stop: int, value: F
 
 
 @inline_kernel
-def row_worth(rows: Rows, row: int, discount: float, value: Floats) -> float:
+def row_worth(rows: FlatMDP, row: int, discount: float, value: Floats) -> float:
     """A row's reward, followed by `value`."""
     start, stop = rows.starts[np.uint64(row)], rows.starts[np.uint64(row + 1)]
     return rows.reward[np.uint64(row)] + discount * mean_between(
@@ -106,7 +106,7 @@ def eliminate(
 
 @kernel
 def evaluate_small(
-    rows: Rows, discount: float, weights: Floats, values: Floats, first: int, last: int
+    rows: FlatMDP, discount: float, weights: Floats, values: Floats, first: int, last: int
 ) -> float:
     """Fill `values[draw, s]` with the discounted values of the policy `weights[s, a]`. Returns the largest residual."""
     n_states, n_actions = weights.shape
@@ -137,7 +137,7 @@ def evaluate_small(
 
 @bare_kernel
 def evaluate_steps(
-    rows: Rows,
+    rows: FlatMDP,
     discount: float,
     weights: Floats,
     by_step: Ints,
@@ -171,7 +171,7 @@ def evaluate_steps(
 
 
 @bare_kernel
-def look_ahead(rows: Rows, discount: float, values: Floats, q: Floats, first: int, last: int) -> None:
+def look_ahead(rows: FlatMDP, discount: float, values: Floats, q: Floats, first: int, last: int) -> None:
     """Fill `q[draw, s, a]` with the worth of one action followed by `values[draw, s]`."""
     n_states, n_actions = rows.available.shape
     for draw in range(first, last):
@@ -184,7 +184,7 @@ def look_ahead(rows: Rows, discount: float, values: Floats, q: Floats, first: in
 
 
 @bare_kernel
-def advance(rows: Rows, weights: Floats, before: Floats, after: Floats) -> None:
+def advance(rows: FlatMDP, weights: Floats, before: Floats, after: Floats) -> None:
     """Add to `after[draw, s]` where one step of the policy `weights[s, a]` takes `before[draw, s]`."""
     n_states, n_actions = weights.shape
     for draw in range(len(before)):

@@ -238,10 +238,10 @@ def _small_discounted(weights: Floats, problem: Tables) -> tuple[Floats, Floats,
 def _by_chain(
     weights: Floats, problem: Tables, criterion: Criterion, dead_ends: bool
 ) -> tuple[Floats, Floats, float]:
-    from bayesmdp.scoring.table.chain import Chain, within_precision
+    from bayesmdp.scoring.table.chain import MarkovChain, within_precision
     from bayesmdp.scoring.table.linear import LinearSystem, identity_minus
 
-    chain = Chain.under(weights, problem)
+    chain = MarkovChain.under(weights, problem)
     with within_precision():
         if criterion == "average":
             gain, bias = chain.gain_and_bias()

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 import bayesmdp as bm
 from bayesmdp.core import parallel
-from bayesmdp.planning.mdp import each
+from bayesmdp.planning.mdp import adaptive, each
 from tests import mdp_examples as examples
 from tests.mdp_examples import METHODS
 
@@ -237,3 +237,14 @@ def test_the_arrays_their_copy_and_the_work_take_under_three_times_the_size(make
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * examples.size_in_bytes(transition, reward)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("discount", [0.9, 0.9999])
+@pytest.mark.parametrize("make", [examples.scattered_grid, examples.two_queues])
+def test_rough_evaluations_end_at_the_optimum(make, discount, seed, monkeypatch):
+    monkeypatch.setattr(adaptive, "_CHEAP", 0)
+    mdp = bm.MDP(*make(30, seed), discount)
+    solution, exact = (bm.solve(mdp, tol=1e-5, method=method) for method in ("auto", "policy_iteration"))
+    assert solution.converged and solution.iterations < 20
+    assert abs(solution.value - exact.value).max() <= solution.error + exact.error

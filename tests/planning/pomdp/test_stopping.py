@@ -7,7 +7,8 @@ import pytest
 
 import bayesmdp as bm
 from bayesmdp.core import parallel
-from bayesmdp.planning.pomdp import grid, mesh
+from bayesmdp.planning.pomdp import endless, grid, stored_beliefs
+from benchmarks.rock_sample import rock_sample
 from tests.examples import lake, random_pomdp, tiger
 from tests.pomdp_oracles import graph_return
 
@@ -44,7 +45,7 @@ def test_memory_stays_under_the_limit(pomdp, horizon):
 
 @pytest.mark.parametrize(
     ("pomdp", "module", "name", "calls"),
-    [(HARD, mesh, "lowest_mixtures", 5), (lake(discount=0.95), grid, "bound_draws", 1)],
+    [(HARD, stored_beliefs, "lowest_mixtures", 5), (lake(discount=0.95), grid, "bound_draws", 1)],
 )
 def test_ctrl_c_keeps_the_best_so_far(monkeypatch, pomdp, module, name, calls):
     kernel, allowed = getattr(module, name), iter(range(calls))
@@ -87,3 +88,13 @@ def test_the_result_does_not_depend_on_the_threads(monkeypatch, horizon):
 def test_bad_options_are_refused(pomdp, options, message):
     with pytest.raises(bm.InputError, match=message):
         bm.solve(pomdp, **options)
+
+
+@pytest.mark.parametrize("pomdp", [HARD, rock_sample(5, [(0, 0), (1, 3), (2, 1), (3, 4), (4, 2)])])
+def test_more_effort_never_lowers_the_lower_bound(pomdp, monkeypatch):
+    monkeypatch.setattr(endless, "_FEW_VALUES", 500)  # As in a large problem.
+    with pytest.warns(bm.ConvergenceWarning):
+        solutions = [bm.solve(pomdp, effort=effort, tol=0) for effort in (0.001, 0.003, 0.006, 0.01, 0.02)]
+    assert bm.evaluate(solutions[2], pomdp).value >= solutions[2].lower - 1e-6
+    lower = [solution.lower for solution in solutions]
+    assert lower == sorted(lower) and lower[0] < lower[-1] <= solutions[-1].upper

@@ -10,7 +10,8 @@ import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import inline_kernel, inner_kernel, kernel
-from bayesmdp.planning.pomdp.model import Rows
+from bayesmdp.planning.pomdp.columns import BlockColumns
+from bayesmdp.planning.pomdp.model import SparseRows
 
 MOST_PARTS = 48
 _CANDIDATES = 16
@@ -19,15 +20,15 @@ _ROUNDING = 1e-13
 
 
 class Shelf(NamedTuple):
-    """The stored beliefs other than corners, laid out to be scanned. Blocks share the slots.
+    """The stored beliefs other than corners, laid out to be scanned.
 
     Attributes:
-        mass: `[s, slot]`, in single precision.
+        mass: By state and slot, in single precision.
         point: `[k, slot]`, the belief's number.
         count: `[k]`, the slots that block `k` uses.
     """
 
-    mass: np.ndarray
+    mass: BlockColumns
     point: Ints
     count: Ints  # type: ignore[assignment]
 
@@ -42,7 +43,7 @@ def _scan(
         cost[slot] = crowding[slot] = inside[slot] = 0
     for at in range(len(state)):
         row, paid, scarcity = (
-            shelf.mass[state[at]],
+            shelf.mass.entries[0, shelf.mass.first[state[at]] :],
             np.float32(price[at]),
             np.float32(min(1 / mass[at], 1e30)),
         )
@@ -111,7 +112,9 @@ def simplex(table: Floats, n_rows: int, n_columns: int, amount: Floats, price: F
 
 
 @inline_kernel
-def _fill_column(points: Rows, point: int, place: Ints, mass: Floats, gain: float, column: Floats) -> float:
+def _fill_column(
+    points: SparseRows, point: int, place: Ints, mass: Floats, gain: float, column: Floats
+) -> float:
     """Write a point in units of the target, scaled so that 1 just fits. Returns that scale, or 0 if none fits."""
     crowding = 0.0
     for row in range(len(mass)):
@@ -130,14 +133,14 @@ def _fill_column(points: Rows, point: int, place: Ints, mass: Floats, gain: floa
 
 @inline_kernel
 def _write_mixture(
-    points: Rows,
+    points: SparseRows,
     parts: Ints,
     amount: Floats,
     place: Ints,
     state: Ints,
     mass: Floats,
     total: float,
-    out: Rows,
+    out: SparseRows,
     end: int,
 ) -> int:
     """Append the parts, and the corners that make up the rest. Sound however inexact the simplex was."""
@@ -158,15 +161,15 @@ def _write_mixture(
 
 @kernel
 def lowest_mixtures(
-    points: Rows,
+    points: SparseRows,
     shelf: Shelf,
     block: Ints,
     gain: Floats,
     layer: Ints,
-    targets: Rows,
+    targets: SparseRows,
     total: Floats,
-    before: Rows,
-    out: Rows,
+    before: SparseRows,
+    out: SparseRows,
     start: int,
 ) -> int:
     """Write to `out` a mixture of points for each of `targets` from `start` on, scaled to its `total`.
@@ -174,7 +177,7 @@ def lowest_mixtures(
     `before` holds their present mixtures, and `gain[layer, point]` how far a point lies below the corners.
     Points are numbered after the corners, which have their states' numbers. Returns the work done.
     """
-    place, sums = np.full(len(block), -1), np.empty((3, shelf.mass.shape[1]), np.float32)
+    place, sums = np.full(len(block), -1), np.empty((3, shelf.point.shape[1]), np.float32)
     parts, scale, amount = np.empty(MOST_PARTS, np.int64), np.empty(MOST_PARTS), np.empty(MOST_PARTS)
     work = 0
     for at in range(start, start + len(out.start) - 1):

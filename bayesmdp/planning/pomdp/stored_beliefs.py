@@ -4,61 +4,63 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.parallel import in_threads
-from bayesmdp.planning.pomdp import relaxation
+from bayesmdp.planning.pomdp import relaxation, work
 from bayesmdp.planning.pomdp.beliefs import Branches, corners, empty_rows, keys
-from bayesmdp.planning.pomdp.budget import CALL, GRAIN
-from bayesmdp.planning.pomdp.hull import MOST_PARTS, Shelf, lowest_mixtures
-from bayesmdp.planning.pomdp.model import Model, Rows, spans, starts_of, with_room
+from bayesmdp.planning.pomdp.columns import BlockColumns
+from bayesmdp.planning.pomdp.mixtures import MOST_PARTS, Shelf, lowest_mixtures
+from bayesmdp.planning.pomdp.model import Model, SparseRows, spans, starts_of, with_room
 from bayesmdp.planning.pomdp.relaxation import Relaxation
 
 # Beliefs that agree to this many binary places are one point.
 _DIGITS = 42
 
 
-class Mesh:
+class StoredBeliefs:
     """Arrays have spare room: only the first `n_points`, `n_edges` and `n_entries` count."""
 
     def __init__(self, model: Model, q: Floats) -> None:
         layers, n_states, n_actions = q.shape
-        self.model, self.work = model, 0.0
+        self.model, self.meter = model, work.Meter()
         self.n_points, self.n_edges, self.n_entries = n_states, 0, 0
         self.points = corners(model)
-        edges, entries = np.zeros((n_states, n_actions + 1, 2), np.int64), np.zeros((0, 2), np.int64)
+        edges, entries = np.zeros((n_states, n_actions + 1, 2), np.int32), np.zeros((0, 2), np.int64)
         self.mdp = Relaxation(q, np.zeros(q.shape[1:]), edges, entries, np.zeros(0, np.uint32), np.zeros(0))
         blocks = len(model.next_block)
         self.shelf = Shelf(
-            np.zeros((n_states, 8), np.float32), np.zeros((blocks, 8), np.uint32), np.zeros(blocks, np.int64)
+            BlockColumns.zeros(model, 1, 1, np.float32),
+            np.zeros((blocks, 8), np.uint32),
+            np.zeros(blocks, np.int64),
         )
         self.gain, self._corner = np.zeros((layers, n_states)), q.max(axis=2)
-        self._numbers = dict(zip(keys(self.points, _DIGITS).tolist(), range(n_states), strict=True))
+        self._numbers: dict[int, int] = {}
         self.leak = np.zeros(0)  # For each edge, as `Refinement` last estimated it.
         self._branches = Branches.empty(model)
 
     @property
     def nbytes(self) -> int:
-        return (
-            sum(a.nbytes for a in (*self.mdp, *self.points, *self.shelf, self.gain, self.leak))
-            + 100 * self.n_points
-        )
+        return sum(
+            a.nbytes
+            for a in (*self.mdp, *self.points, *self.shelf.mass, self.shelf.point, self.gain, self.leak)
+        ) + 100 * len(self._numbers)
 
     def edges_of(self, point: Ints, action: Ints) -> tuple[Ints, Ints]:
         """The edges of these pairs, end to end, and how many each pair has."""
         first, last = self.mdp.edges[point, action].T
         return spans(first, last), last - first
 
-    def mixtures(self, edges: Ints) -> Rows:
+    def mixtures(self, edges: Ints) -> SparseRows:
         first, last = self.mdp.entries[edges].T
         entries = spans(first, last)
-        self.work += 60 * len(entries) + CALL
-        return Rows(starts_of(last - first), self.mdp.part[entries], self.mdp.weight[entries])
+        self.meter.add(work.GATHERED_PART, len(entries))
+        return SparseRows(starts_of(last - first), self.mdp.part[entries], self.mdp.weight[entries])
 
-    def blend(self, mixtures: Rows) -> tuple[Rows, Floats, Floats]:
+    def blend(self, mixtures: SparseRows) -> tuple[SparseRows, Floats, Floats]:
         """The belief that each mixture stands for, its chance, and the variance of its parts."""
         read = int((self.points.start[mixtures.index + 1] - self.points.start[mixtures.index]).sum())
         out, (chance, blur) = empty_rows(mixtures.size, read), np.empty((2, mixtures.size))
         relaxation.blend(self.points, mixtures, len(self.model.block), out, chance, blur)
-        self.work += 20 * read + CALL
-        return Rows(out.start, out.index[: out.start[-1]], out.weight[: out.start[-1]]), chance, blur
+        self.meter.add(work.BLENDED_ENTRY, read)
+        return SparseRows(out.start, out.index[: out.start[-1]], out.weight[: out.start[-1]]), chance, blur
 
     def expand(self, point: Ints, action: Ints) -> None:
         """Give these pairs their edges, as mixtures of corners."""
@@ -72,7 +74,7 @@ class Mesh:
         start = self._add_edges(out._replace(start=out.start[: count.sum() + 1])) + starts_of(count)
         self.mdp.reward[point, action] = reward
         self.mdp.edges[point, action, 0], self.mdp.edges[point, action, 1] = start[:-1], start[1:]
-        self.work += 80 * out.start[count.sum()] + 3 * CALL
+        self.meter.add(work.EXPANDED_ENTRY, out.start[count.sum()])
 
     def tighten(self, edges: Ints, layer: Ints) -> None:
         """Find the mixtures that give these edges their lowest values, each in its `layer`."""
@@ -80,18 +82,18 @@ class Mesh:
         targets, chance, _ = self.blend(before)
         fixed = self.points, self.shelf, self.model.block, self.gain, layer, targets, chance, before
 
-        def solve(start: int, stop: int) -> tuple[Rows, int]:
+        def solve(start: int, stop: int) -> tuple[SparseRows, int]:
             out = empty_rows(
                 stop - start, targets.start[stop] - targets.start[start] + (stop - start) * MOST_PARTS
             )
             return out, lowest_mixtures(*fixed, out, start)
 
-        each = (targets.start[-1] / len(edges) + 10) * (self.shelf.mass.shape[1] + 1000)
-        parts = in_threads(solve, len(edges), grain=int(1 + GRAIN / each))
-        self.rewrite(edges, Rows.joined([out for out, _ in parts]))
-        self.work += sum(work for _, work in parts) + 2 * CALL
+        each = (targets.start[-1] / len(edges) + 10) * (self.shelf.point.shape[1] + 1000)
+        parts = in_threads(solve, len(edges), grain=work.grain(each))
+        self.rewrite(edges, SparseRows.joined([out for out, _ in parts]))
+        self.meter.add(work.MIXTURES, sum(done for _, done in parts))
 
-    def rewrite(self, edges: Ints, mixtures: Rows) -> None:
+    def rewrite(self, edges: Ints, mixtures: SparseRows) -> None:
         first, size = self.n_entries, mixtures.start[-1]
         self.n_entries += size
         mdp = self.mdp = self.mdp._replace(
@@ -103,17 +105,19 @@ class Mesh:
         )
         mdp.entries[edges, 0], mdp.entries[edges, 1] = first + mixtures.start[:-1], first + mixtures.start[1:]
 
-    def _add_edges(self, mixtures: Rows) -> int:
+    def _add_edges(self, mixtures: SparseRows) -> int:
         first, self.n_edges = self.n_edges, self.n_edges + mixtures.size
         self.mdp = self.mdp._replace(entries=with_room(self.mdp.entries, self.n_edges))
         self.leak = with_room(self.leak, self.n_edges)
         self.rewrite(np.arange(first, self.n_edges), mixtures)
         return first
 
-    def store(self, beliefs: Rows, layer: Ints) -> Ints:
+    def store(self, beliefs: SparseRows, layer: Ints) -> Ints:
         """The point for each belief. Those that are new are valued by their lowest mixture in their `layer`."""
-        old, numbers = self.n_points, self._numbers
-        point = np.array([numbers.setdefault(key, len(numbers)) for key in keys(beliefs, _DIGITS).tolist()])
+        old, numbers, point = self.n_points, self._numbers, beliefs.index[beliefs.start[:-1]].astype(np.int64)
+        is_mixed, n_corners = np.diff(beliefs.start) > 1, len(self.model.block)
+        mixed = keys(beliefs, _DIGITS)[is_mixed].tolist()
+        point[is_mixed] = [numbers.setdefault(key, n_corners + len(numbers)) for key in mixed]
         new, rows = np.unique(point, return_index=True)
         new, rows = new[new >= old], rows[new >= old]
         if len(new):
@@ -126,10 +130,10 @@ class Mesh:
             self.mdp.q[: int(len(self.gain) > 1), new] = 0
             self.back_up(new)
             self._shelve(beliefs, new)
-        self.work += 5000 * len(point) + 8 * CALL
+        self.meter.add(work.NEW_POINT, len(point))
         return point
 
-    def _append(self, beliefs: Rows) -> None:
+    def _append(self, beliefs: SparseRows) -> None:
         old, end = self.n_points, self.points.start[self.n_points]
         self.n_points = count = old + beliefs.size
         start, index, weight = map(
@@ -138,7 +142,7 @@ class Mesh:
         start[old : count + 1] = end + beliefs.start
         index[end : start[count]], weight[end : start[count]] = beliefs.index, beliefs.weight
         self.points, self.gain, mdp = (
-            Rows(start, index, weight),
+            SparseRows(start, index, weight),
             with_room(self.gain, count, axis=1),
             self.mdp,
         )
@@ -148,26 +152,22 @@ class Mesh:
             edges=with_room(mdp.edges, count),
         )
 
-    def _shelve(self, beliefs: Rows, point: Ints) -> None:
+    def _shelve(self, beliefs: SparseRows, point: Ints) -> None:
         mass, points, count = self.shelf
         block = self.model.block[beliefs.index[beliefs.start[:-1]]]
         after, slot = count + np.bincount(block, minlength=len(count)), np.empty_like(block)
         slot[np.argsort(block, kind="stable")] = spans(count, after)
-        slots = int(after.max())
-        self.shelf = Shelf(with_room(mass, slots, axis=1), with_room(points, slots, axis=1), after)
+        mass = mass.widened(self.model, after)
+        self.shelf = Shelf(mass, with_room(points, int(after.max()), axis=1), after)
         self.shelf.point[block, slot] = point
-        self.shelf.mass[beliefs.index, np.repeat(slot, np.diff(beliefs.start))] = beliefs.weight
+        mass.entries[0, mass.first[beliefs.index] + slot.repeat(np.diff(beliefs.start))] = beliefs.weight
 
     def sweep(self, points: Ints, wanted: Bools | None = None) -> float:
         """Back up `points` in order, all actions or those `wanted[i, a]`, and return the largest fall in value."""
         wanted = np.ones((len(points), len(self.model.reward)), bool) if wanted is None else wanted
         fall, read = relaxation.sweep(self.mdp, self.model.discount, points, wanted)
-        self.work += read * self.work_per_entry + CALL / 4
+        self.meter.add(work.SWEEP, read * work.per_mixed_entry(wanted.shape[1]))
         return fall
-
-    @property
-    def work_per_entry(self) -> int:
-        return 8 + 4 * len(self.model.reward)
 
     def back_up(self, points: Ints) -> None:
         self.sweep(points)

@@ -22,7 +22,7 @@ class Answer(NamedTuple):
 
 
 @dataclass
-class Run:
+class Attempt:
     """One solve: its tolerance and limits, and a line of history for each iteration.
 
     The solver aims for `tol`, and has converged within `promised`.
@@ -52,9 +52,9 @@ class Run:
         if self.keeps_iterates and self.iterations * iterate.size <= _MOST_NUMBERS_KEPT:
             self.iterates.append(np.array(iterate))
 
-    def aside(self, tol: float | None = None, max_iterations: int = 10_000) -> Run:
+    def aside(self, tol: float | None = None, max_iterations: int = 10_000) -> Attempt:
         """A run for a part of the work, with the same deadline and its own history."""
-        return Run(self.tol if tol is None else tol, max_iterations, self.seconds, start=self.start)
+        return Attempt(self.tol if tol is None else tol, max_iterations, self.seconds, start=self.start)
 
-    def begun_again(self) -> Run:
-        return Run(self.tol, self.max_iterations, self.seconds, promised=self.promised)
+    def begun_again(self) -> Attempt:
+        return Attempt(self.tol, self.max_iterations, self.seconds, promised=self.promised)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesmdp.families.stock.rules import (
+    Assessment,
     ConstantCatch,
     Escapement,
     HarvestRate,

@@ -23,7 +23,7 @@ _MOST_RHO = 0.2
 _PEELS, _FEWEST_FORECASTS, _YEARS_KEPT = 5, 3, 20
 # About the least work with which the shorter fits meet the sampler's limits.
 _QUICK = {"chains": 2, "draws": 1400}
-_ANSWERS = {"msy": "MSY", "b_bmsy": "B/Bmsy", "f_fmsy": "F/Fmsy"}
+ANSWERS = {"msy": "MSY", "b_bmsy": "B/Bmsy", "f_fmsy": "F/Fmsy"}
 # A normal's mean, less and plus one standard deviation.
 _ONE_SD = np.array([0.1587, 0.8413])
 
@@ -78,7 +78,7 @@ def check_answer(fit: Fit) -> Check:
         verdict = f"A shift in any one prior moves MSY and the status by under {_MOST_SHIFT:.0%}."
         return Check("weight of the priors", True, verdict, table)
     verdict = (
-        f"The prior decides much of the answer: {in_words([_ANSWERS[k] for k in table.columns[decided.any()]])} "
+        f"The prior decides much of the answer: {in_words([ANSWERS[k] for k in table.columns[decided.any()]])} "
         f"would move by up to {np.expm1(table.abs().max(axis=None)):.0%} if the prior for "
         f"{' or '.join(table.index[decided.any(axis=1)])} moved by its own standard deviation. "
         "Give priors that suit this stock."
@@ -88,7 +88,7 @@ def check_answer(fit: Fit) -> Check:
 
 def _shifts(fit: Fit) -> pd.DataFrame:
     drawn, priors, rows = fit.scalars(), fit.family.priors, {}
-    answers = {name: np.log(drawn[name]) for name in _ANSWERS if drawn[name].all()}
+    answers = {name: np.log(drawn[name]) for name in ANSWERS if drawn[name].all()}
     for name, draws in drawn.items():
         if prior := priors.get(name, priors.get(name.partition("[")[0])):
             spread = np.ptp(np.log(prior.quantile(_ONE_SD).clip(1e-300, 1e300))) / 2
@@ -109,7 +109,8 @@ def check_shorter_fits(fit: Fit, thorough: bool, seed: Seed, executor: Executor 
     passed = bool(abs(rho) <= _MOST_RHO)
     meaning = "hardly revise it" if passed else f"tend to revise it {'down' if rho > 0 else 'up'}"
     verdict = f"Mohn's rho for the biomass is {rho:z.2f} over {counted(peels, 'year')}{where}: later records {meaning}."
-    paths = result.trajectories["biomass"].unstack("last_year").iloc[-_YEARS_KEPT - 1 : -1, ::-1]
+    paths = result.trajectories["biomass"].unstack("last_year").sort_index(axis=1, ascending=False)
+    paths = paths.iloc[-_YEARS_KEPT - 1 : -1]
     paths = paths.where(paths.index.to_numpy()[:, None] <= paths.columns.to_numpy())
     table = paths.rename(columns="To {}".format).rename_axis(columns=None)
     if len(result.forecasts) < _FEWEST_FORECASTS:

@@ -11,7 +11,7 @@ from bayesmdp.core.arrays import interval
 from bayesmdp.core.display import in_words, percent, show
 from bayesmdp.core.words import rough
 from bayesmdp.families.stock import check_plots, plots
-from bayesmdp.families.stock.checks import HINDCAST, RETROSPECTIVE
+from bayesmdp.families.stock.checks import ANSWERS, HINDCAST, RETROSPECTIVE
 from bayesmdp.families.stock.choice import StockRecommendation
 from bayesmdp.families.stock.decision import StockDecision
 from bayesmdp.families.stock.estimation import scenario_fits, series_of
@@ -22,6 +22,7 @@ from bayesmdp.families.stock.sentences import Sentences
 from bayesmdp.families.stock.series import Series, listed
 from bayesmdp.modelling.fit import Fit
 from bayesmdp.modelling.narrator import Narrator
+from bayesmdp.modelling.priors import as_priors
 from bayesmdp.records.records import Records
 
 # Of the reported years, those that the Kobe II matrix shows, with the last.
@@ -40,6 +41,10 @@ class StockNarrator(Narrator[StockDecision]):
         )
         if family.scenarios:
             model = f"Surplus-production models {span}, as a weighted mixture of {len(family.scenarios)} scenarios."
+            own = [
+                f"{k} {v}" for one in family.scenarios.values() for k, v in as_priors(one["priors"]).items()
+            ]
+            model += f" Their own priors are {in_words(list(dict.fromkeys(own)))}." if own else ""
         else:
             first = "estimated" if start is None else f"near {start:.0%} of K"
             model = f"A {family.production.title()} surplus-production model {span}. The first biomass is {first}."
@@ -138,8 +143,8 @@ def _by_scenario(fit: Fit, recommendation: StockRecommendation) -> pd.DataFrame:
         drawn = part.parameters()
         rows[name] = (
             {"weight": fit.family.weights[at]}
-            | {key: np.median(drawn[key]) for key in ("msy", "b_bmsy", "f_fmsy")}
+            | {label: np.median(drawn[key]) for key, label in ANSWERS.items()}
             | {key: scores.measures[key][which == at].mean() for key in ("yield", "p_green", "yearly_risk")}
         )
     table = pd.DataFrame(rows).T.rename_axis("scenario")
-    return table.round(dict.fromkeys(["b_bmsy", "f_fmsy", "p_green"], 2) | {"weight": 3, "yearly_risk": 3})
+    return table.round(dict.fromkeys(["B/Bmsy", "F/Fmsy", "p_green"], 2) | {"weight": 3, "yearly_risk": 3})

@@ -136,14 +136,10 @@ def plot_kobe(fit: Fit, *, ax: Axes | None = None) -> Axes:
     }
     for name, (is_right, is_top, colour, words) in quadrants.items():
         ax.fill_between([1, right * is_right], 1, top * is_top, color=colour, alpha=0.25, linewidth=0)
-        corner: dict[str, Any] = {"ha": "right" if is_right else "left", "va": "top" if is_top else "bottom"}
+        # A stock's path starts in the lower corners, so the lower labels hang from the line at Fmsy.
+        place = right * (0.01 + 0.98 * is_right), (top if is_top else 1) - 0.02 * top
         ax.text(
-            0.02 + 0.96 * is_right,
-            0.02 + 0.96 * is_top,
-            f"{words} {chances[name]:.0%}",
-            fontsize=8,
-            transform=ax.transAxes,
-            **corner,
+            *place, f"{words} {chances[name]:.0%}", fontsize=8, ha="right" if is_right else "left", va="top"
         )
     some = slice(None, None, max(len(b) // _KOBE_DRAWS, 1))
     ax.plot(b[some, -1], f[some, -1], ".", color=GREY, alpha=0.3, markersize=3, markeredgewidth=0)

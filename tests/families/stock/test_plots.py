@@ -39,7 +39,10 @@ def test_indices_in_different_units_share_the_scale_of_the_biomass(ax):
 
 
 def test_the_kobe_plot_writes_each_chance_in_its_corner(ax):
-    corners = {(t.get_ha(), t.get_va()): t.get_text() for t in plots.plot_kobe(usual_fit(), ax=ax).texts}
+    corners = {
+        (t.get_ha(), "top" if t.get_position()[1] > 1 else "bottom"): t.get_text()
+        for t in plots.plot_kobe(usual_fit(), ax=ax).texts
+    }
     assert corners["left", "top"] == f"Red: both {kobe(usual_fit())['both']:.0%}"
     assert corners["left", "bottom"] == f"Yellow: overfished {kobe(usual_fit())['overfished']:.0%}"
 

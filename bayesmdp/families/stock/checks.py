@@ -2,6 +2,7 @@
 
 import math
 from concurrent.futures import Executor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ _ONE_SD = np.array([0.1587, 0.8413])
 def stock_checks(fit: Fit, thorough: bool, seed: Seed, executor: Executor | None) -> list[Check]:
     if not series_of(fit).names:
         verdict = "There is no index, so the prior for depletion decides the status, and with it the advice."
-        return [Check("index fit", False, verdict), check_answer(fit)]
+        return [replace(check_answer(fit), passed=False, verdict=verdict)]
     return [check_indices(fit), check_answer(fit), *check_shorter_fits(fit, thorough, seed, executor)]
 
 

@@ -86,7 +86,9 @@ def _last_row(depletion: Prior | None) -> list[float]:
     if depletion is None:
         return [0, 0, -700, 700, 0, -1, 0, 0, 0, 0, 0]
     logs = np.log(depletion.draw(generator(0), 2000))
-    return [0, logs.mean() / logs.var(), *_ends(depletion), 1 / logs.var(), *_weights(depletion)]
+    # It weighs a path that has a density already, and so takes no Jacobian.
+    by_log, *others = _weights(depletion)
+    return [0, logs.mean() / logs.var(), *_ends(depletion), 1 / logs.var(), by_log - 1, *others]
 
 
 def _supply_bound(catch: Floats, guesses: Mapping[str, float]) -> tuple[float, float]:

@@ -110,7 +110,7 @@ def _survivors(
     kept = path[-1] > 0
     if prior := priors.get("depletion"):
         kept &= (prior.lower < drawn["depletion"]) & (drawn["depletion"] < prior.upper)
-        weights = prior.log_density(drawn["depletion"][kept]) + np.log(drawn["depletion"][kept])
+        weights = prior.log_density(drawn["depletion"][kept])
         kept[kept] = np.log(rng.random(len(weights))) < weights - weights.max(initial=-np.inf)
     return {name: value[kept] for name, value in (drawn | {"biomass": np.column_stack(path)}).items()}
 

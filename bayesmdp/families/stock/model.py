@@ -51,10 +51,7 @@ def plain_model(priors: Mapping[str, Prior], fixed: Mapping[str, float], series:
         for name, value in summaries(r, capacity, shape, catch[-1], biomass[-2], biomass[-1]).items():
             pm.Deterministic(name, value)
         if "depletion" in priors:
-            pm.Potential(
-                "depletion_prior",
-                pm.logp(priors["depletion"].dist(), model["depletion"]) + pt.log(model["depletion"]),
-            )
+            pm.Potential("depletion_prior", pm.logp(priors["depletion"].dist(), model["depletion"]))
         if series.names:
             q, noise = (_by_index(model, priors, name, series)[index] for name in BY_INDEX)
             logs, late = pt.log(biomass), series.time[series.seen]

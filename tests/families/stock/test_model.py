@@ -83,7 +83,7 @@ def textbook_log_density(family, series, v):
     numbers = np.hstack([v[name] for name in (*SCALARS, "q", "observation_variance")])
     total = sum(prior.log_density(x) + np.log(x) for prior, x in zip(priors.values(), numbers, strict=True))
     if prior := family.priors.get("depletion"):
-        total += prior.log_density(v["biomass"][-1] / v["K"]) + np.log(v["biomass"][-1] / v["K"])
+        total += prior.log_density(v["biomass"][-1] / v["K"])
     b, power, catch, some = v["biomass"][:-1], v["shape"] - 1, series.catch.copy(), series.uncertain
     total += stats.norm.logpdf(
         np.log(v["true_catch"] / catch[some]), 0, np.sqrt(series.catch_variance[some])

@@ -13,6 +13,15 @@ from bayesmdp.families.stock.series import Series
 from bayesmdp.modelling.priors import Prior
 
 
+class _LogOfPath(pm.distributions.transforms.LogTransform):
+    """PyMC's own serves one number at a time."""
+
+    ndim_supp = 1
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return value.sum(axis=-1)
+
+
 def plain_model(priors: Mapping[str, Prior], fixed: Mapping[str, float], series: Series) -> pm.Model:
     """The observed variable is `log_index`, with one value for each that was recorded."""
     (year, index), uncertain = np.nonzero(series.seen), series.uncertain
@@ -45,7 +54,7 @@ def plain_model(priors: Mapping[str, Prior], fixed: Mapping[str, float], series:
             random=_drawn_path,
             support_point=lambda *_: pt.as_tensor(ample),
             signature="(),(),(),(),(),(y)->(y)",  # The year to come is given a catch of 0.
-            default_transform=pm.distributions.transforms.log,
+            default_transform=_LogOfPath(),
             dims="year",
         )
         for name, value in summaries(r, capacity, shape, catch[-1], biomass[-2], biomass[-1]).items():

@@ -143,6 +143,7 @@ def test_pymcs_predictive_tools_work_on_the_plain_model():
     assert prior["prior_predictive"]["log_index"].shape == (1, 200, 30)
     predicted = replicas["posterior_predictive"]["log_index"].mean(("chain", "draw"))
     assert np.std(predicted - np.log(fit.records.table["index"].to_numpy())) < 0.12
+    assert np.isfinite(model.compile_logp(mode="FAST_COMPILE")(model.initial_point()))
     assert "biomass --> log_index" in pm.model_to_mermaid(model)
 
 

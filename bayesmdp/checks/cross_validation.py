@@ -119,6 +119,6 @@ def _ranked(scores: Mapping[str, Floats]) -> pd.DataFrame:
     table = {
         "elpd": points.sum(),
         "shortfall": behind.sum(),
-        "error": np.sqrt(len(points) * behind.var(ddof=0)),
+        "error": np.sqrt(len(points) * behind.var(ddof=1)),
     }
     return pd.DataFrame(table).sort_values("shortfall")

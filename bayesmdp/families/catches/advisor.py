@@ -153,7 +153,7 @@ class CatchAdvisor(Advisor):
         decision, step, date = self._decision, steps - self._first_step, None
         if len(rows) and decision.date and (self._family.season or decision.open_days):
             date, first = (
-                rows["date"].iloc[-1] + pd.Timedelta(days=bool(decision.daily)),
+                rows["date"].iloc[-1] + pd.Timedelta(days=int(decision.daily)),
                 pd.Timestamp(decision.date),
             )
             if decision.daily:  # A plan serves the same days of any year.

@@ -178,7 +178,7 @@ class Choices(Family):
     def sampler_settings(self, records: Records) -> dict[str, Any]:
         return {"target_accept": 0.9} if Levels.of(self.casts(records)).subjects else {"low_rank": True}
 
-    def sample(self, records: Records, seed: int, **sampler: Any) -> Posterior:
+    def sample(self, records: Records, seed: int, executor: Any = None, **sampler: Any) -> Posterior:
         if self.is_own:
             return super().sample(records, seed, **sampler)
         return reported(super().sample(records, seed, **sampler), self.settled_rule, self.latent)

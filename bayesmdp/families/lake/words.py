@@ -25,7 +25,7 @@ def policy_in_words(policy: Policy, sites: Sequence[str], start: int, stated_sta
     if isinstance(policy, Stay) or (isinstance(policy, Threshold) and not policy.threshold):
         return f"{'go to' if opening else 'stay at'} {sites[start]}, and never move"
     if isinstance(policy, Controller) and not np.ptp(policy.action):
-        return f"go to {sites[policy.action[0]]}, and stay there"
+        return f"go to {sites[policy.action[0]]}, and never move"
     if isinstance(policy, Patience):
         return opening + policy.in_words()
     if isinstance(policy, Threshold):

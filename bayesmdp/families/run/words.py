@@ -37,8 +37,13 @@ def policy_in_words(policy: Policy, sites: Sequence[str], decision: CatchDecisio
         case Fish(site):
             return f"{fish(site)} every {'open ' * (not is_open.all())}{step}"
         case Rest(below, steps, streak, site):
-            catches = "a catch" if streak == 1 else f"{streak} catches in a row"
-            return f"{fish(site)}, and after {catches} under {below} stay ashore for {counted(steps, step)}"
+            one, many = (
+                ("miss", "misses") if below == 1 else (f"catch under {below}", f"catches under {below}")
+            )
+            catches = f"a {one}" if streak == 1 else f"{streak} {many} in a row"
+            if steps >= decision.horizon:
+                return f"{fish(site)} until {catches}, then stay ashore"
+            return f"{fish(site)}, and after {catches} stay ashore for {counted(steps, step)}"
         case Forecast(threshold):
             whither = " at the best site" * (len(sites) > 1)
             return f"fish{whither} whenever the forecast catch for the {step} is above {threshold:.3g}"

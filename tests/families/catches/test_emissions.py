@@ -52,7 +52,7 @@ def test_the_gradient_matches_finite_differences(kind, days):
     def run(point):
         return log_emissions(*point.reshape(3, 2), kind, LEVEL_OF, *steps)
 
-    gradient = pull_back(weights, *run(point)[1:], point[:2], LEVEL_OF, steps.step_of, steps.pattern)
+    gradient = pull_back(weights, *run(point)[1:], point[:2], LEVEL_OF, steps.step_of, steps.case)
     wanted = [(weights * (run(point + h)[0] - run(point - h)[0])).sum() / 2e-5 for h in 1e-5 * np.eye(6)]
     assert np.concatenate(gradient) == pytest.approx(wanted, abs=1e-4)
 

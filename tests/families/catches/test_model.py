@@ -20,6 +20,9 @@ FAMILIES = {
         season=1,
         pool=["angler", "year"],
     ),
+    "drifting run": bm.Run(
+        catches="negative-binomial", dynamics="drift", trip_effects=True, day_effects=False
+    ),
     "Poisson run": bm.Run(catches="poisson", levels=3, day_effects=False),
 }
 
@@ -43,10 +46,29 @@ def test_the_graph_and_the_forecasts_give_one_likelihood(name):
         v.name: rng.normal(s.eval(mode=UNCOMPILED), 0.3) for v, s in zip(model.value_vars, start, strict=True)
     }
     named = model.free_RVs + model.deterministics
-    *values, likelihood = evaluated(model, [*named, model["catch"]], point)
+    *values, likelihood = evaluated(model, [*named, model.observedlogp], point)
     parameters = one_draw(**{variable.name: value for variable, value in zip(named, values, strict=True)})
     assert family.log_forecast(parameters, records).sum() == pytest.approx(likelihood, abs=1e-8)
     assert family.draw_prior(records, 1).keys() <= parameters.keys()
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_pymcs_predictive_samplers_work_on_the_model(name):
+    family, parameters, records = with_prior_catches(FAMILIES[name], layout(trips=2, steps=4))
+    model, how = family.model(records), {"random_seed": 1, "compile_kwargs": {"mode": UNCOMPILED}}
+    prior = pm.sample_prior_predictive(150, model, **how)
+    assert prior["prior_predictive"]["catch"].shape == (1, 150, records.rows)
+    for variable, values in family.draw_prior(records, 2000, 1).items():
+        drawn = prior["prior"][variable].to_numpy().reshape(150, -1)[:, 0]
+        assert stats.ks_2samp(drawn, values.reshape(2000, -1)[:, 0]).pvalue > 1e-4, variable
+    same = prior["prior"].to_dataset().isel(draw=[0] * 300).assign_coords(draw=range(300))
+    drawn = pm.sample_posterior_predictive(same, model, progressbar=False, **how)["posterior_predictive"][
+        "catch"
+    ]
+    first = {variable: same[variable].to_numpy()[0] for variable in parameters}
+    ours = family.design(records).replicate(first, np.random.default_rng(1))
+    assert stats.mannwhitneyu(drawn[0].sum(axis=1), ours.sum(axis=1)).pvalue > 1e-4
+    assert "catch" in pm.model_to_graphviz(model).source
 
 
 def test_the_likelihood_of_a_full_lake_is_the_plain_one():
@@ -115,9 +137,7 @@ def test_forecast_draws_have_the_forecast_mean():
 def test_the_prior_of_the_chances_is_their_product_where_they_are_in_order():
     family = bm.Lake(priors={"p_high": "Beta(3, 2)", "p_low": "Beta(2, 5)"})
     model = family.model({"catch": [0, 1]})
-    terms = [
-        *model.logp([model["p_high"], model["p_low"], model["p_low_density"]], jacobian=False, sum=False)
-    ]
+    terms = model.logp([model["p_high"], model["p_low"]], jacobian=False, sum=False)
     point = {value.name: np.array(0.4) for value in model.value_vars}
     *density, p_high, p_low = evaluated(model, [*terms, model["p_high"], model["p_low"]], point)
     assert p_low < p_high
@@ -141,11 +161,7 @@ def test_settled_options_hold_for_a_part_of_the_records():
     assert family.log_forecast(parameters, part) == pytest.approx(
         family.log_forecast(parameters, records)[:, :2]
     )
-    assert (
-        family.recipe(part).key
-        == family.recipe(records).key
-        == family.without_hidden_state().recipe(part).key
-    )
+    assert family.recipe(part).key == family.recipe(records).key
 
 
 def test_without_a_hidden_state_the_past_says_nothing():
@@ -156,4 +172,4 @@ def test_without_a_hidden_state_the_past_says_nothing():
 
 def test_a_long_gap_costs_no_more_than_a_short_one():
     records = bm.read_records({"step": [0, 1, 1_000_000], "catch": [0, 1, 1]})
-    assert len(bm.Lake().settled(records).recipe(records).data["program"]) < 100
+    assert len(bm.Lake().settled(records).recipe(records).data["order_moves"]) < 100

@@ -38,7 +38,7 @@ def test_true_lakes_keep_their_school():
     lakes = [
         bm.Lake().simulate(p_stay=0.95, p_high=0.4, p_low=0.1, trips=30, seed=seed) for seed in range(10)
     ]
-    assert sum(chosen(bm.Lake(), lake.table).startswith("a school") for lake in lakes) >= 9
+    assert sum(chosen(bm.Lake(), lake.table).startswith("a school") for lake in lakes) >= 18
 
 
 def test_a_level_that_the_sites_share_replaces_the_school():
@@ -50,7 +50,7 @@ def test_a_season_is_found_and_a_given_option_is_kept():
     dates = pd.DatetimeIndex(
         [day for year in range(2011, 2016) for day in pd.date_range(f"{year}-05-01", periods=120)]
     )
-    mean = np.exp(1 + 2 * np.cos(2 * np.pi * (dates.dayofyear - 170) / 365.25))
+    mean = np.exp(1 + 2 * np.cos(2 * np.pi * (dates.day_of_year - 170) / 365.25))
     table = pd.DataFrame({"date": dates, "catch": np.random.default_rng(0).poisson(mean)})
     assert chosen(bm.Run(), table) == "regression + a season of 1 harmonic"
     assert "season" not in chosen(bm.Run(season=0), table)
@@ -61,7 +61,7 @@ def test_a_season_is_found_and_a_given_option_is_kept():
     [
         ("mice_80_20", "a school", "+"),
         ("logs/fixed_sites", "regression + sites", "trips"),
-        ("logs/drifts", "trips", "school"),
+        ("logs/drifts", "a level that drifts", "school"),
     ],
 )
 def test_the_choice_on_real_records(shared, file, wanted, unwanted):

@@ -33,7 +33,7 @@ def test_each_planned_day_has_its_own_catch_and_closed_days_have_none(seasonal):
     dates = pd.date_range("2020-06-01", periods=30)
     net = forecast(seasonal, dates) - 3
     assert net.min() < 0 < net.max()
-    for days, is_open in (None, True), (["Sat", "Sunday"], dates.dayofweek >= 5):
+    for days, is_open in (None, True), (["Sat", "Sunday"], dates.day_of_week >= 5):
         ensemble = seasonal.ensemble(date="2020-06-01", horizon=30, effort_cost=3, open_days=days)
         assert bm.evaluate(bm.Fish(), ensemble[0]).value == pytest.approx((net * is_open).sum())
         assert bm.solve(ensemble[0]).lower == pytest.approx((net * is_open).clip(0).sum(), abs=1e-6)

@@ -18,13 +18,13 @@ def constant_records(seed, trips=20, steps=100):
 
 
 def test_the_advice_earns_nearly_the_true_lakes_optimum(lake_analysis):
-    truth = lake(0.95, 0.4, 0.1, switch_cost=0.2)
+    truth = lake(0.95, 0.4, 0.1, switch_cost=0.2).replace(initial=[0, 0, 0.5, 0.5])
     earned = bm.evaluate(lake_analysis.policy, truth, horizon=100).value
-    assert lake_analysis.recommended == "optimal"
+    assert lake_analysis.recommended == "best threshold"
     assert bm.solve(truth, horizon=100).upper - earned < 0.1
-    assert lake_analysis.comparison.table["lower"]["optimal"] < earned
-    assert lake_analysis.comparison.table["upper"]["optimal"] > earned
-    assert lake_analysis.conclusion[0].startswith("Move after")
+    assert lake_analysis.comparison.table["lower"]["best threshold"] < earned
+    assert lake_analysis.comparison.table["upper"]["best threshold"] > earned
+    assert lake_analysis.conclusion[0].startswith("Start at B, and move when")
     assert lake_analysis.warnings == ()
 
 
@@ -48,7 +48,7 @@ def test_a_fit_repeats_its_analysis_and_takes_other_costs(lake_analysis):
     assert bm.analyze(lake_analysis.fit).to_dict() == lake_analysis.to_dict()
     dear = bm.analyze(lake_analysis.fit, switch_cost=10, horizon=50)
     assert dear.comparison.table["mean"]["optimal"] == pytest.approx(dear.comparison.table["mean"]["stay"])
-    assert 'the same as "stay"' in " ".join(dear.conclusion)
+    assert (dear.recommended, dear.conclusion[1]) == ("stay", "The best plan adds nothing to that.")
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -92,7 +92,8 @@ def test_a_plan_is_for_the_stated_effort_and_covariates():
     assert fish(covariates={"depth": 6}) == pytest.approx(
         fish(covariates={"Depth": 4}) * np.exp(2 * p["effect"][0, 0])
     )
-    assert fish(covariates={"angler": "angler 2"}) == pytest.approx(fish() * np.exp(p["group_effect"][0, 2]))
+    second, third = (fish(covariates={"angler": f"angler {n}"}) for n in (2, 3))
+    assert second / third == pytest.approx(np.exp(p["group_effect"][0, 2] - p["group_effect"][0, 3]))
     assert fish(covariates={"date": "2031-03-05"}) != pytest.approx(fish(covariates={"date": "2031-03-15"}))
     for wrong in ({"tide": 1}, {"dep": 1}, {"angler": "nobody"}, {"date": "soon"}, {"depth": "deep"}):
         with pytest.raises(bm.InputError):

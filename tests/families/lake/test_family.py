@@ -78,14 +78,14 @@ def test_a_simulated_angler_follows_the_policy_and_the_seed():
 @pytest.mark.parametrize(
     ("parameters", "policy", "words"),
     [
-        ({}, bm.Stay(), "stay at A, and never move"),
+        ({}, bm.Stay(), "go to A, and never move"),
         ({}, bm.Controller([1], [[0, 0]]), "go to B, and never move"),
+        ({}, bm.Patience(3), "start at A, and move after 3 misses in a row"),
         (
             {},
-            bm.Controller([0, 0, 0, 1, 1, 1], [[1, 0], [2, 0], [3, 0], [4, 3], [5, 3], [0, 3]]),
-            "move after 3 misses in a row",
+            bm.Threshold(0.3),
+            "start at A, and move when the chance that the school is at yours falls below 0.3",
         ),
-        ({"p_stay": 0.1}, bm.Controller([0, 1], [[0, 1], [1, 0]]), "move after a catch"),
         ({}, bm.RandomPolicy(), None),
     ],
 )

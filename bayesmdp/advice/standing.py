@@ -57,10 +57,13 @@ def standing_of(
         if backtest is not None and backtest.paid and not is_baseline:
             return "doubtful", [
                 *_doubted(doubts),
-                "It is given because it paid on trips that the fit did not see.",
+                "The advice is given all the same, because it paid on trips that the fit did not see.",
             ]
         if _holds_under_rivals(fit, decision, recommendation):
-            return "doubtful", [*_doubted(doubts), "It is given because it holds under the rival models too."]
+            return "doubtful", [
+                *_doubted(doubts),
+                "The advice is given all the same, because it holds under the rival models too.",
+            ]
         doubts.append("Neither rival models nor a replay bear the advice out, so keep to the baseline.")
     return "withheld", ["The model's advice is withheld.", *doubts]
 

@@ -36,7 +36,7 @@ def test_sites_and_trips_are_not_taken_for_a_school(chance, name):
 
 def test_true_lakes_keep_their_school():
     lakes = [
-        bm.Lake().simulate(p_stay=0.95, p_high=0.4, p_low=0.1, trips=30, seed=seed) for seed in range(10)
+        bm.Lake().simulate(p_stay=0.95, p_high=0.4, p_low=0.1, trips=30, seed=seed) for seed in range(20)
     ]
     assert sum(chosen(bm.Lake(), lake.table).startswith("a school") for lake in lakes) >= 18
 

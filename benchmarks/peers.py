@@ -49,8 +49,23 @@ def _log_likelihood(arrays, first, second, beliefs):
     return arrays.log(beliefs * first + (1 - beliefs) * second).sum()
 
 
-def scan_model(table):
-    """The lake as a PyMC model with a `scan`."""
+def chances_in_model(people=0):
+    """In a model's context: `p_stay`, partly pooled over any `people`, `p_high` and `p_low`."""
+    import pymc as pm
+
+    if people:
+        log_odds = pm.Normal("mean", 2, 1.5) + pm.HalfNormal("spread") * pm.Normal("own", shape=people)
+    p_stay = (
+        pm.Deterministic("p_stay", pm.math.sigmoid(log_odds))
+        if people
+        else pm.Beta("p_stay", 1, 1, initval=0.9)
+    )
+    p_high = pm.Beta("p_high", 2, 1)
+    return p_stay, p_high, pm.Deterministic("p_low", p_high * pm.Beta("ratio", 1, 1))
+
+
+def scan_model(table, pooled=False):
+    """The lake as a PyMC model with a `scan`. `pooled` gives each trip its own movement."""
     import pymc as pm
     import pytensor
     import pytensor.tensor as pt
@@ -59,8 +74,7 @@ def scan_model(table):
     if casts.seen.shape[1] == 1:
         casts = Casts(*(values[:, 0] for values in casts))
     with pm.Model() as model:
-        p_stay, p_high = pm.Beta("p_stay", 1, 1, initval=0.9), pm.Beta("p_high", 2, 1)
-        p_low = pm.Deterministic("p_low", p_high * pm.Beta("ratio", 1, 1))
+        p_stay, p_high, p_low = chances_in_model(pooled * table["trip"].nunique())
         first, second = _chances(pt, Casts(*(pytensor.shared(values) for values in casts)), p_high, p_low)
         even = pt.full(first.shape[1:], 0.5, dtype="float64")
         later = pytensor.scan(_next_belief, [first[:-1], second[:-1]], [even], [p_stay], return_updates=False)

@@ -76,6 +76,7 @@ def recommend(
     seed = fit.seed if seed is None else stated_seed(seed)
     fit = replace(fit, settings={**fit.settings, **settings})
     decision = fit.decision()
+    policies = {name: fit.named_policy(policy, decision) for name, policy in (policies or {}).items()}
     if fit.asked is not None and fit.rivals is None:
         fit = replace(fit, rivals=fit.asked.rivals(fit.records, seed=fit.seed, executor=executor))
     # A chain that was not chosen among rivals may carry the weaker checks of an earlier release.

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 from scipy import stats
 
@@ -57,9 +58,10 @@ def test_the_pymc_model_has_the_same_likelihood():
         "reward": np.ones((2, 2)),
         "reward_variance": np.full((2, 2), 4.0),
     }
-    found = sum(model.potentials).eval(
-        {model[name]: value for name, value in point.items()}, mode="FAST_COMPILE"
+    likelihood = sum(
+        pm.logp(variable, model.rvs_to_values[variable]).sum() for variable in model.observed_RVs
     )
+    found = likelihood.eval({model[name]: value for name, value in point.items()}, mode="FAST_COMPILE")
     assert found == pytest.approx(2 * np.log(0.3 * 0.7) + stats.norm(1, 2).logpdf(LOG["reward"]).sum())
 
 

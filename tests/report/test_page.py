@@ -58,7 +58,16 @@ def html(awkward_analysis):
 
 def test_the_conclusion_comes_first_and_whole(html, awkward_analysis):
     sections = Page(html).sections
-    assert list(sections) == ["conclusion", "policies", "estimates", "figures", "checks", "records", "repeat"]
+    assert list(sections) == [
+        "conclusion",
+        "policies",
+        "rivals",
+        "estimates",
+        "figures",
+        "checks",
+        "records",
+        "repeat",
+    ]
     assert all(text in sections["conclusion"] for text in awkward_analysis.conclusion)
     assert "Mind <the> gap." in sections["policies"]
     assert all(check.verdict in sections["checks"] for check in awkward_analysis.fit.checks)

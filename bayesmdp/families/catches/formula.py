@@ -45,7 +45,7 @@ def parsed(text: str) -> Any:
         raise InputError(f"formula must be a short text such as 'depth + gear', not {str(text)[:80]!r}.")
     try:
         terms = [[f.expr for f in term.factors] for term in Formula(re.sub(r"^[\w\s]*~", "", text))]
-    except (FormulaicError, SyntaxError, AttributeError, ValueError, RecursionError) as error:
+    except (FormulaicError, SyntaxError, AttributeError, IndexError, ValueError, RecursionError) as error:
         raise InputError(f"Cannot read the formula {text!r}: {str(error).splitlines()[0]}") from None
     if ["1"] not in terms:
         raise InputError(f"The formula {text!r} drops the intercept, but the rates are one. Leave it in.")

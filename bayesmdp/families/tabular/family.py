@@ -283,7 +283,7 @@ class Tabular(Family):
         for values in drawn.values():
             values[:, state, action] = 0
         drawn["transition"][:, state, action, state] = 1
-        return drawn | {"reward_variance": drawn["reward_sd"] ** 2}
+        return drawn | {"reward_variance": np.where(self.layout.is_open, drawn["reward_sd"] ** 2, 1)}
 
 
 def _names(what: str, given: Any) -> list[str]:

@@ -55,7 +55,9 @@ def test_the_graph_and_the_forecasts_give_one_likelihood(name):
 @pytest.mark.parametrize("name", FAMILIES)
 def test_pymcs_predictive_samplers_work_on_the_model(name):
     family, parameters, records = with_prior_catches(FAMILIES[name], layout(trips=2, steps=4))
-    model, how = family.model(records), {"random_seed": 1, "compile_kwargs": {"mode": UNCOMPILED}}
+    # Chances are put in order by many tries, which Python would take long over.
+    mode = "NUMBA" if family.has_chances else UNCOMPILED
+    model, how = family.model(records), {"random_seed": 1, "compile_kwargs": {"mode": mode}}
     prior = pm.sample_prior_predictive(150, model, **how)
     assert prior["prior_predictive"]["catch"].shape == (1, 150, records.rows)
     for variable, values in family.draw_prior(records, 2000, 1).items():

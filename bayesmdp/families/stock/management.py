@@ -19,7 +19,7 @@ MOST_DRAWS = 4000
 _RECENT_YEARS = 3
 # The share of MSY below which a catch is no base for the next one.
 _SMALL_CATCH = 0.1
-# Where MSY's 90% interval spans more than this factor, a leap from a small catch would rest on the prior for K.
+# Where MSY's 90% interval spans more than this factor, a leap in the catch would rest on the prior for K.
 _OPEN_SIZE = 4
 # With no index, the grid's readings are so noisy as to say nothing.
 _BLIND_VARIANCE = 1e4
@@ -82,15 +82,14 @@ def assessment_of(fit: Fit, decision: StockDecision) -> Assessment:
     gain = (np.sqrt(ratio**2 + 4 * ratio) - ratio) / 2
     last = series_of(fit).catch[-1] if decision.interim_catch is None else decision.interim_catch
     lowest, msy, highest = np.quantile(stocks.points["msy"], [0.05, 0.5, 0.95])
-    small = _SMALL_CATCH * float(msy)
     terms = Terms(
         smoothing=1.0 if decision.known_biomass else max(round(float(gain), 2), 0.2),
         fixed_years=decision.fixed_years,
         last_catch=float(last),
         most_rise=decision.most_change,
         most_cut=decision.most_change,
-        small_catch=small,
-        most_after_small=small * (1 + (decision.most_change or 0)) if highest > _OPEN_SIZE * lowest else None,
+        small_catch=_SMALL_CATCH * float(msy),
+        is_wary=bool(highest > _OPEN_SIZE * lowest),
         limit=float(f"{decision.low_depletion * np.median(stocks.K):.3g}"),
         most_rate=min(float(np.median(stocks.points["f_msy"])), 2.0),
     )

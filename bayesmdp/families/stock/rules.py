@@ -31,8 +31,8 @@ class Terms:
         most_rise: As a share of the last catch, or None.
         most_cut: Likewise.
         small_catch: After a catch below this, those two lapse.
-        most_after_small: The most that the catch may then be, or None.
         limit: The limits also lapse below this biomass, for a rule with no trigger of its own.
+        is_wary: Whether the limit on rises never lapses. It then counts from at least `small_catch`.
         most_rate: The cap on the catch, as a share of the estimate, or None.
     """
 
@@ -42,8 +42,8 @@ class Terms:
     most_rise: float | None = None
     most_cut: float | None = None
     small_catch: float = 0.0
-    most_after_small: float | None = None
     limit: float = 0.0
+    is_wary: bool = False
     most_rate: float | None = None
 
 
@@ -114,8 +114,8 @@ class HarvestRule(Policy):
                 last * (1 + terms.most_rise),
             )
             catch = np.where((estimate >= self.trigger) & (last >= terms.small_catch), steady, catch)
-            if terms.most_after_small is not None:
-                catch = np.where(last < terms.small_catch, np.minimum(catch, terms.most_after_small), catch)
+            if terms.is_wary:
+                catch = np.minimum(catch, np.maximum(last, terms.small_catch) * (1 + terms.most_rise))
         if terms.most_rate is not None:
             catch = np.minimum(catch, terms.most_rate * estimate)
         return np.clip(catch, 0, self.outlook.most_catch)

@@ -61,10 +61,10 @@ class Sentences:
                 f"The catch {change} by at most {terms.most_rise:.0%} at a time, unless the estimate is below "
                 f"{show(float(rule.trigger))} or the last catch was under {rough(terms.small_catch)}."
             )
-            if terms.most_after_small is not None and terms.last_catch < terms.small_catch:
+            if terms.is_wary:
                 yield (
-                    "As the records leave the stock's size wide open, it then rises to no more than "
-                    f"{rough(terms.most_after_small)}."
+                    "As the records leave the stock's size wide open, that limit holds for every rise, counted from "
+                    f"at least {rough(terms.small_catch)}."
                 )
         if terms.most_rate is not None:
             yield f"It is never above Fmsy, which is {100 * terms.most_rate:.3g}% of the estimate."

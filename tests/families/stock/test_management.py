@@ -60,6 +60,11 @@ def test_the_limit_on_change_and_what_overrides_it(estimate, last, catch):
     )
 
 
+def test_where_the_size_is_wide_open_no_rise_is_a_leap():
+    rule = bm.HockeyStick(0.1, 200, 4000, outlook=outlook(most_rise=0.25, small_catch=10, is_wary=True))
+    assert rule.catch(np.array([3000, 3000, 200]), np.array([5, 40, 40])).tolist() == [12.5, 50, 0]
+
+
 def test_a_depleted_stock_has_twice_the_time_that_a_closure_needs():
     # With no catch it passes 200 in its third year: 100, 136, 183, 243.
     assert Standards(known_world({"initial_depletion": 0.1}), outlook()).deadline == 6

@@ -108,9 +108,9 @@ def test_arviz_gets_each_trips_likelihood():
 
 def test_a_soft_threshold_is_found():
     records = pd.DataFrame(angler(lambda belief: special.expit(12 * (0.3 - belief)), trips=80))
-    found = bm.Choices().fit(records, seed=1).summary(0.99)
-    assert 0.27 < found.loc["threshold", "lower"] < 0.3 < found.loc["threshold", "upper"] < 0.33
-    assert found.loc["p_stay", "lower"] < 0.95 < found.loc["p_stay", "upper"]
+    draws = bm.Choices().fit(records, seed=1).parameters()
+    for name, truth in {"threshold": 0.3, "p_stay": 0.95}.items():
+        assert abs(draws[name].mean() - truth) < 3 * draws[name].std() < 0.025
 
 
 def test_a_hard_threshold_gives_a_sound_fit():
@@ -155,9 +155,10 @@ def test_a_subject_who_never_moves_and_one_with_five_choices_are_pooled():
     fit = bm.Choices(rule="trace").fit(table, seed=1)
     own = fit.parameters()["stickiness_by_subject"]
     assert np.median(own, axis=0).argmax() == 0
-    # Five choices say almost nothing, so that subject is as uncertain as a new one.
+    # Each of five choices adds at most a quarter to the precision that a new subject has.
     new = fit.parameters()["stickiness"].var() + np.mean(fit.parameters()["subject_sd"][:, 1] ** 2)
-    assert own[:, 2:].std(axis=0).max() < own[:, 1].std() == pytest.approx(new**0.5, rel=0.2)
+    assert own[:, 2:].std(axis=0).max() < own[:, 1].std()
+    assert (1 / new + 5 / 4) ** -0.5 < own[:, 1].std() < new**0.5
 
 
 @pytest.mark.parametrize("rule", RULES)

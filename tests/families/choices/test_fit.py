@@ -133,10 +133,14 @@ def test_the_filters_chances_can_be_freed():
     assert found["lower"] < 0.6 < found["upper"] < 0.8
 
 
-@pytest.mark.parametrize(
-    ("subjects", "repeats"),
-    [(1, 4), *(pytest.param(*size, marks=pytest.mark.slow) for size in ((1, 40), (8, 15)))],
-)
+def test_recovery_counts_the_confusions():
+    found = bm.recover_rules(["trace", "win-stay"], trips=10, repeats=3, seed=1)
+    np.testing.assert_array_equal(found.table, np.eye(2))
+    assert (abs(found.parameters["estimate"] - found.parameters["truth"]) < found.parameters["width"]).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("subjects", "repeats"), [(1, 40), (8, 15)])
 def test_rules_and_parameters_are_recovered(subjects, repeats):
     found = bm.recover_rules(repeats=repeats, subjects=subjects, trips=30 // subjects, seed=1)
     print(found)
@@ -197,9 +201,8 @@ def test_bad_options_name_the_cause(call, cause):
         call()
 
 
-@pytest.mark.parametrize(
-    "rule", ["trace", *(pytest.param(rule, marks=pytest.mark.slow) for rule in RULES if rule != "trace")]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", RULES)
 def test_the_mice_fit_with_no_divergences(shared, rule):
     fit = bm.Choices(rule=rule).fit(shared / "data" / "logs" / "mice.csv", seed=1)
     assert (fit.diagnosis["divergences"], fit.diagnosis["attempts"]) == (0, 1)

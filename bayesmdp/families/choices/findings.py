@@ -104,7 +104,11 @@ class ChoiceFindings(Displayed):
         return [sentences for sentences in paragraphs if sentences]
 
     def subjects(self) -> pd.DataFrame:
-        """Each subject's medians under the best rule, and `threshold`, in each condition. Empty with no subjects."""
+        """Each subject's medians under the best rule, and `threshold`.
+
+        Returns:
+            A row for each subject, in each condition. It is empty with no subjects.
+        """
         columns = {}
         for fit, names in (
             (self.fits[self.acting], self.fits[self.acting].family.priors),
@@ -118,7 +122,11 @@ class ChoiceFindings(Displayed):
         return pd.DataFrame(columns).rename_axis(None)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `bayesmdp explain --json` prints."""
+        """The findings as plain values.
+
+        Returns:
+            What `bayesmdp explain --json` prints, with `best`, `rules` and `parameters`.
+        """
         costs = {
             condition or "all": {
                 "loss": _spread(own.loss),

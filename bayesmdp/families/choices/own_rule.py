@@ -20,6 +20,9 @@ from bayesmdp.modelling.fit import Parameters
 class History:
     """What came before each choice, and never the choice itself. A trip's first choice is left out.
 
+    Args:
+        casts: The records' choices. `Choices` builds a history from them, and hands it to your rule.
+
     Attributes:
         sites: The names of the sites, in the order of the arrays' last axis.
         subjects: The names of the subjects, or `["all"]`.

@@ -61,6 +61,11 @@ class Tabular(Family):
         concentration: The weight of the prior on each pair's next state, in rows. It is spread evenly.
         priors: `reward`, for each pair's mean reward, and `reward_variance`, an `InverseGamma` for the
             scatter around that. By default both follow the scale of the logged rewards.
+
+    Examples:
+        >>> log = {"state": ["a", "b"], "action": ["go", "go"], "reward": [0, 1], "next_state": ["b", "a"]}
+        >>> bm.Tabular().fit(log, seed=1).parameters()["transition"].shape[1:]
+        (2, 1, 2)
     """
 
     name: ClassVar[str] = "tabular"

@@ -1,8 +1,9 @@
 """Planning, comparison and the value of information, against the time that PyMC `scan` samples the same records.
 
-    python -m benchmarks.decisions [mice_80_20] [kuskokwim] [--draws N]
+    python -m benchmarks.decisions [mice_80_20] [kuskokwim] [stages] [--draws N]
 
 Each task works on 1,000 draws and 100 steps, in a warm process. `--draws` shortens the peer's four chains.
+"stages" plans Albion's run for 200 days of its season, and for as many copies of its middle day.
 """
 
 import argparse
@@ -68,13 +69,25 @@ def measure(case, draws):
     print_table(case, rows)
 
 
+def stages():
+    fit = bm.Run(dynamics="drift", season=2).fit(SHARED / "data" / "albion.csv", seed=1)
+    seasonal = fit.ensemble(effort_cost=6, date="2020-04-20", horizon=200)
+    rows = []
+    for name, ensemble in ("one stage", seasonal.at(100)), ("200 stages", seasonal):
+        seconds, plan = timed(lambda: bm.solve(ensemble, horizon=200), repeats=2, budget=30)  # noqa: B023
+        rows.append(
+            {"problem": name, "seconds": seconds, "representatives": len(plan.weights), "gap": plan.gap}
+        )
+    print_table(f"{len(seasonal)} draws of {seasonal.n_states} levels", rows)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=list(PEERS))
+    parser.add_argument("cases", nargs="*", default=[*PEERS, "stages"])
     parser.add_argument("--draws", type=int, default=1000)
     arguments = parser.parse_args()
     if not SHARED.is_dir():
         parser.exit(message="Skipped: ../shared is absent.\n")
     warnings.simplefilter("ignore", bm.ConvergenceWarning)
     for name in arguments.cases:
-        measure(name, arguments.draws)
+        stages() if name == "stages" else measure(name, arguments.draws)

@@ -16,11 +16,13 @@ class Start(NamedTuple):
             behaviour reads it, to vary from draw to draw.
         first_states: `[trip]` in an MDP, and None where the state is hidden.
         luck: `[trip]`, uniform, for a policy that makes one choice by chance for the whole trip.
+        n_observations: The problem's. A graph with one more follows that while it waits.
     """
 
     draws: Ints
     first_states: Ints | None
     luck: Floats
+    n_observations: int | None = None
 
 
 class Moment(NamedTuple):

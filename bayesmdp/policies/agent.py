@@ -15,6 +15,7 @@ from bayesmdp.policies.beliefs import BeliefUpdater
 from bayesmdp.policies.binding import bound_policy, default_model, planned_end, steps_served
 from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.mixture import Mixture
+from bayesmdp.policies.planned import TableWithMemory
 from bayesmdp.problems import Ensemble, Problem, checks
 
 _MOST_WEIGHTS_SHOWN = 12
@@ -130,26 +131,32 @@ class Agent(Displayed):
         seen = -1 if observation is None else checks.index_of("observation", observation, names)
         if seen < 0 and self._state is not None:
             raise InputError("An MDP shows its state, so no step can pass unseen. Give the next state.")
+        time = 1 if stage.duration is None else stage.duration[self._some_state, taken].item()
         if self._actor is self._graph and (taken != advised or seen < 0):
-            if self._believer is None and not (
-                isinstance(self.policy, Controller) and self.policy.ignores_history
-            ):
-                raise InputError(
-                    "This policy keeps no belief, so it cannot follow an unseen step or another action."
-                )
-            self._actor = self._believer or self._actor
+            self._depart(taken, self.step + time)
         told = np.array([taken]), np.array([seen])
         if self._believer is not None:
             self._believer.step = self.step
         for actor in {id(actor): actor for actor in (self._actor, self._believer) if actor}.values():
             actor.observe(told[0], told[1].clip(0) if actor is self._graph else told[1], np.array([reward]))
-        time = 1 if stage.duration is None else stage.duration[self._some_state, taken].item()
         self._history.append((self.step, taken, seen))
         if self._state is not None:
             self._state = seen
         elif self._is_bound_by_state:
             self._possible = self._update(self._possible, *told, self.step)
         self.step, self._luck = self.step + (int(time) if time % 1 == 0 else time), self._rng.random(1)
+
+    def _depart(self, action: int, end: float) -> None:
+        """Leave the graph's own way, by an `action` that ends at the time `end`."""
+        if isinstance(self.policy, TableWithMemory):
+            graph: Any = self._graph
+            graph.nodes = self.policy.diverted(graph.nodes, action, int(end))
+        elif self._believer is not None:
+            self._actor = self._believer
+        elif not (isinstance(self.policy, Controller) and self.policy.ignores_history):
+            raise InputError(
+                "This policy keeps no belief, so it cannot follow an unseen step or another action."
+            )
 
     @property
     def _some_state(self) -> int:

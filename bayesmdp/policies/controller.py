@@ -70,9 +70,8 @@ class Controller(Policy):
 
     def actor(self, start: Start) -> Actor:
         nodes = np.full(len(start.draws), self.start)
-        return _Nodes(
-            self, nodes if start.first_states is None else self.successor[nodes, start.first_states]
-        )
+        nodes = nodes if start.first_states is None else self.successor[nodes, start.first_states]
+        return _Nodes(self, nodes, self.successor.shape[1] - 1 == start.n_observations)
 
     def _solver_text(self, suffix: str) -> str:
         """The graph starts at node 0."""
@@ -102,14 +101,16 @@ class Controller(Policy):
 class _Nodes(Actor):
     controller: Controller
     nodes: Ints
+    counts_waiting: bool
 
     def act(self, now: Moment) -> Ints:
         return self.controller.action[self.nodes]
 
     def observe(self, action: Ints, observation: Ints, reward: Floats) -> None:
         successor = self.controller.successor
+        waiting = successor[self.nodes, -1] if self.counts_waiting else self.nodes
         self.nodes = np.where(
-            action < 0, self.nodes, successor.take(self.nodes * successor.shape[1] + observation)
+            action < 0, waiting, successor.take(self.nodes * successor.shape[1] + observation)
         )
 
 

@@ -1,4 +1,4 @@
-"""A controller that keeps the plan which it came from, so that an agent can depart from it."""
+"""Controllers that know enough of the plan which they came from for an agent to depart from them."""
 
 from dataclasses import dataclass
 
@@ -26,6 +26,23 @@ class PlannedController(Controller):
     def believer(self, start: Start) -> BeliefActor | None:
         kind = BeliefActor if start.first_states is None else _AfterFirstState
         return None if self.plan is None else kind(self.plan, start)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TableWithMemory(Controller):
+    """A table for an MDP that also remembers what a limit needs, such as whether the stock has collapsed.
+
+    A node is an action, with the memory before it and the time at which it ends, in the `shape` `[time, memory, a]`.
+    """
+
+    shape: tuple[int, int, int] = (1, 1, 1)
+
+    def diverted(self, nodes: Ints, action: int, end: int) -> Ints:
+        """In place of `nodes`, those of another action, which ends at the time `end`."""
+        memory = np.unravel_index(nodes, self.shape)[1]
+        return np.ravel_multi_index(
+            (np.array([min(end, self.shape[0] - 1)]), memory, np.array([action])), self.shape
+        )
 
 
 class _AfterFirstState(BeliefActor):

@@ -8,7 +8,6 @@ import scipy.sparse as sp
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.errors import InputError
 from bayesmdp.native.kernels import inline_kernel, kernel
-from bayesmdp.problems.checks import sparse_rows
 
 
 class Blocks(NamedTuple):
@@ -28,20 +27,20 @@ class Blocks(NamedTuple):
 
         Last states that are never entered need no rows in `observation`.
         """
-        (n_actions, _, n_observations), n_states, sights = (
-            observation.shape,
-            len(first),
-            sparse_rows(observation),
-        )
+        (n_actions, _, n_observations), n_states = observation.shape, len(first)
         starts = np.flatnonzero(first & counted)
         leader, follower = np.full(n_states, -1), np.empty((n_states, n_actions, n_observations), np.int32)
         leader[starts] = starts[:1]
-        rows = (
-            np.require(part, np.int32, "W")
-            for table in (transition, sights)
-            for part in (table.indptr, table.indices)
+        moves = (np.require(part, np.int32, "W") for part in (transition.indptr, transition.indices))
+        _unite(
+            *moves,
+            np.ascontiguousarray(observation > 0),
+            counted.copy(),
+            np.resize(starts, n_states),
+            len(starts),
+            leader,
+            follower,
         )
-        _unite(*rows, counted.copy(), np.resize(starts, n_states), len(starts), leader, follower)
         return cls(leader, follower)
 
 
@@ -88,11 +87,11 @@ def _leader_of(leader: Ints, state: int) -> int:
 
 @kernel
 def _unite(
-    first_move: Ints, next_state: Ints, first_sight: Ints, sight: Ints,
+    first_move: Ints, next_state: Ints, can_see: Bools,
     counted: Bools, found: Ints, n_found: int, leader: Ints, follower: Ints,
 ) -> None:  # fmt: skip
     """Unite states that can follow one block under one action and observation, until no more unite."""
-    n_actions, n_seen, united = follower.shape[1], (len(first_sight) - 1) // follower.shape[1], True
+    (n_actions, _, n_observations), united = can_see.shape, True
     while united:
         united, at = False, 0
         follower.fill(-1)
@@ -106,11 +105,12 @@ def _unite(
                         continue
                     if leader[after] < 0:
                         leader[after], found[n_found], n_found = after, after, n_found + 1
-                    seen = action * n_seen + after
-                    for entry in range(first_sight[seen], first_sight[seen + 1]):
-                        other = np.int64(follower[own, action, sight[entry]])
+                    for seen in range(n_observations):
+                        if not can_see[action, after, seen]:
+                            continue
+                        other = np.int64(follower[own, action, seen])
                         if other < 0:
-                            follower[own, action, sight[entry]] = after
+                            follower[own, action, seen] = after
                         elif leader[other] != leader[after]:
                             one, two = _leader_of(leader, other), _leader_of(leader, after)
                             leader[max(one, two)] = min(one, two)

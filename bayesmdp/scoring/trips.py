@@ -10,7 +10,6 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.native.kernels import bare_kernel, inline_kernel
 from bayesmdp.policies.actor import Actor, Moment, Start
 from bayesmdp.policies.binding import planned_end
-from bayesmdp.policies.controller import Controller
 from bayesmdp.policies.policy import Policy
 from bayesmdp.policies.table import check_available
 from bayesmdp.scoring.dynamics import Dynamics
@@ -45,14 +44,10 @@ class Trips:
             dynamics.draws[draws],
             self.states if dynamics.states_seen else None,
             self._own_rng.random(len(draws)),
+            dynamics.expansion.original.n_observations,
         )
         self.actor: Actor = policy.actor(self.start)
-        world = dynamics.expansion
-        # A solver's graph may count the steps of waiting itself.
-        counts_waiting = (
-            isinstance(policy, Controller) and policy.successor.shape[1] > world.original.n_observations
-        )
-        self._hides_waiting = not (world.ready.all() or counts_waiting)
+        self._hides_waiting = not dynamics.expansion.ready.all()
 
     def __iter__(self) -> Iterator[Step]:
         world, size = self._dynamics, len(self._draws)

@@ -128,3 +128,27 @@ def test_the_agent_of_a_mixture_follows_another_action(hidden):
         assert agent.action in (0, 1) and agent.weights[0] != pytest.approx(2 / 3)
         if agent.belief is not None:
             assert agent.belief[:3].sum() == pytest.approx(agent.weights[0])
+
+
+def test_an_agent_that_departs_from_its_plan_remembers_a_collapse():
+    # Fishing pays, and leads to the low state. Once that was entered, there is nothing more to protect.
+    low = {"low": bm.Measure([0, 1], "ever")}
+    mdp = bm.MDP([[[1, 0], [0, 1]]] * 2, [[0, 1], [0, -1]], initial=0, duration=[1, 2], measures=low)
+    agent = bm.Agent(bm.solve(mdp, horizon=6, limits={"low": 0}), mdp, state=0, seed=1)
+    assert agent.action == 0
+    agent.update(1, action=1)
+    assert (agent.step, agent.action) == (2, 0)
+    agent.update(0)
+    assert agent.action == 1
+
+
+def test_simulated_trips_of_a_mixture_count_the_steps_of_waiting():
+    rng, spent = np.random.default_rng(0), {"cost": bm.Measure([[0, 1]] * 3)}
+    stages = [random_problem(rng, True, measures=spent) for _ in range(4)]
+    problem = bm.Stages(
+        [each.replace(duration=[1, 2], reward=each.reward + np.array([0, 3])) for each in stages]
+    )
+    solution = bm.solve(problem, limits={"cost": 1.2})
+    trips = bm.simulate(solution, problem, trips=4000, seed=1)
+    assert (trips.actions == 1).sum(axis=1).mean() == pytest.approx(1.2, abs=0.06)
+    assert trips.returns.mean() == pytest.approx(solution.value, abs=4 * trips.returns.std() / np.sqrt(4000))

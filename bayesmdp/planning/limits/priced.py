@@ -9,7 +9,7 @@ from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import InputError
 from bayesmdp.policies.alpha import AlphaPolicy
 from bayesmdp.policies.controller import Controller
-from bayesmdp.policies.planned import PlannedController
+from bayesmdp.policies.planned import PlannedController, TableWithMemory
 from bayesmdp.policies.table import TablePolicy
 from bayesmdp.problems.ensemble import each_stage
 from bayesmdp.problems.restating import in_stages, restated
@@ -97,7 +97,7 @@ class Priced:
         return costs
 
     def _controller(self, table: Ints) -> Controller:
-        """From `table[t, m * S + s]`. A node is an action, with the memory before it and the time at which it ends."""
+        """From `table[t, m * S + s]`."""
         problem, n_memories = self._original, self._flags * self._lasts
         shape, states = (self._horizon + 1, n_memories, problem.n_actions), np.arange(problem.n_states)
         time, memory, action = (index[..., None] for index in np.indices(shape).reshape(3, -1))
@@ -113,6 +113,7 @@ class Priced:
             return np.ravel_multi_index(np.broadcast_arrays(ends, memory, chosen), shape)
 
         successor = entered(time, self._after(memory, action, states))
-        return Controller.entered_at(
+        graph = Controller.entered_at(
             entered(0, 0), action.ravel(), successor, self._horizon, states_seen=True
         )
+        return TableWithMemory(**vars(graph), shape=shape)

@@ -61,8 +61,10 @@ class Bellman:
         return policy
 
     def has_rivals(self, slack: float) -> bool:
-        """Whether any state has a second action within `slack` of the best."""
-        return first_best(self.q, self.backed_up, slack, np.empty_like(self.policy)) > self.n_states
+        """Whether any state has an action within `slack` of the best, other than one that equals it exactly."""
+        arguments, spare = (self.q, self.backed_up), np.empty_like(self.policy)
+        near = first_best(*arguments, slack, spare)
+        return near > self.n_states and near > first_best(*arguments, 0.0, spare)
 
     def _sweep(self, discount: float, rise: float, is_followed: bool) -> None:
         settings = (discount, rise, self.margin + 8 * self.noise, 2 * self.noise, is_followed)

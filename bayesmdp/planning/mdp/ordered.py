@@ -33,6 +33,27 @@ def eliminated(bellman: Bellman, most_work: float) -> Floats | None:
     return value
 
 
+def follow_downhill(bellman: Bellman, value: Floats, sweeps: int, goal: float) -> bool:
+    """Sweep the policy over `value` in place, from the best states to the worst, as a good policy climbs.
+
+    Returns whether all states were still rising together at the end. More sweeps are then of little use.
+    """
+    # One sort of whole numbers: the height in single precision, and below it the state.
+    floor = value.min() - 1e-7 * np.abs(value).max()
+    keys = (value - floor).astype(np.float32).view(np.int32).astype(np.int64)
+    keys *= -(2**32)
+    keys += np.arange(len(value))
+    keys.sort()
+    order = np.bitwise_and(keys, 2**32 - 1, out=keys)
+    taken, ordered = bellman.packing.in_order(bellman.policy, order), value[order]
+    for _ in range(sweeps):
+        low, high = follow(taken, 1.0, ordered, ordered, 0, len(value))
+        if high <= goal:
+            break
+    value[order] = ordered
+    return high > goal and low > high / 10
+
+
 def improve_both_ways(bellman: Bellman, value: Floats, slack: float) -> tuple[float, int]:
     """Back up `value` and the policy in place, from the last state and then from the first.
 

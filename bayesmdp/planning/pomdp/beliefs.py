@@ -30,10 +30,6 @@ class Branches(NamedTuple):
         )
 
 
-def empty_rows(count: int, entries: int) -> SparseRows:
-    return SparseRows(np.zeros(count + 1, np.int64), np.empty(entries, np.uint32), np.empty(entries))
-
-
 def corners(model: Model) -> SparseRows:
     """For each state, the belief that is sure of it."""
     count = len(model.block)

@@ -18,15 +18,17 @@ from bayesmdp.policies.graphs import reachable
 
 _LONGEST_TRIP = 200
 # Folding this many values is cheap. A fold of more must repay its work with this share of the gap, or the next waits.
-_FEW_VALUES, _WORTHWHILE = 300_000, 0.02
+_FEW_VALUES, _WORTHWHILE = 100_000, 0.02
 
 
 class EndlessLowerBound(LowerBound):
     def __init__(self, model: Model, budget: Budget) -> None:
         super().__init__(model, 1, int(np.clip(2 * budget.reach, 8, _LONGEST_TRIP)), budget)
-        self._witnesses, self._has_planned, self._next_fold = self.centres, False, 0
+        self._witnesses, self._has_planned, self._next_fold = self.centres, False, 4
         # The first plans repeat one action: in a large problem, only those whose worst reward is best.
-        actions = np.argsort(-model.reward.min(axis=1), kind="stable")[: 1 + _FEW_VALUES // len(model.block)]
+        actions = np.argsort(-model.reward.min(axis=1), kind="stable")[
+            : 1 + 3 * _FEW_VALUES // len(model.block)
+        ]
         self.vectors.count[0] = len(actions)
         self.vectors = self.vectors.widened(model, self.vectors.count[0])
         block, column = self._columns()

@@ -10,10 +10,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.native.kernels import inline_kernel
+from bayesmdp.native.kernels import inline_kernel, kernel
 from bayesmdp.problems import POMDP, Ensemble
 from bayesmdp.problems.blocks import Blocks
-from bayesmdp.problems.checks import sparse_rows
+from bayesmdp.problems.rows import read_only
 
 # An added state that acts as the first belief does, and is never entered again. It is alone in block 0.
 ROOT = 0
@@ -30,7 +30,7 @@ class SparseRows(NamedTuple):
     def of(cls, matrix: sp.csr_array) -> SparseRows:
         return cls(
             matrix.indptr.astype(np.int64),
-            matrix.indices.astype(np.uint32),
+            np.require(matrix.indices, np.int32, "W").view(np.uint32),
             np.require(matrix.data, float, "W"),
         )
 
@@ -49,6 +49,10 @@ class SparseRows(NamedTuple):
         first, last = self.start[rows], self.start[rows + 1]
         entries = spans(first, last)
         return SparseRows(starts_of(last - first), self.index[entries], self.weight[entries])
+
+
+def empty_rows(count: int, entries: int) -> SparseRows:
+    return SparseRows(np.zeros(count + 1, np.int64), np.empty(entries, np.uint32), np.empty(entries))
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -134,11 +138,11 @@ def search_model(pomdp: POMDP) -> tuple[Model, Ints]:
     # Row `a * K + k` of this gathers the rows of `moves` for a block's states.
     ends = np.append(0, actions * len(order) + block_start[1:])
     members = sp.csr_array((np.ones(ends[-1]), np.arange(ends[-1], dtype=np.int32), ends.astype(np.int32)))
-    observation = pomdp.observation.take(np.append(0, states), axis=1)
+    sights, likelihood = _sights(read_only(pomdp.observation), np.append(0, states))
     model = Model(
         moves=SparseRows.of(moves),
-        sights=SparseRows.of(sparse_rows(observation)),
-        likelihood=observation.transpose(0, 2, 1).copy(),
+        sights=sights,
+        likelihood=likelihood,
         reach=SparseRows.of(members @ moves),
         reward=np.ascontiguousarray(reward[order].T),
         discount=float(pomdp.discount),
@@ -154,6 +158,31 @@ def as_matrix(rows: SparseRows, width: int) -> sp.csr_array:
     return sp.csr_array(
         (rows.weight, rows.index.view(np.int32), rows.start.astype(np.int32)), (rows.size, width)
     )
+
+
+def _sights(observation: Floats, states: Ints) -> tuple[SparseRows, Floats]:
+    """`Model.sights` and `Model.likelihood`, for these states."""
+    n_actions, _, n_observations = observation.shape
+    sights = empty_rows(
+        n_actions * len(states), int(np.count_nonzero(observation)) + n_actions * n_observations
+    )
+    likelihood = np.empty((n_actions, n_observations, len(states)))
+    _fill_sights(observation, states, sights, likelihood)
+    return SparseRows(
+        sights.start, sights.index[: sights.start[-1]], sights.weight[: sights.start[-1]]
+    ), likelihood
+
+
+@kernel
+def _fill_sights(observation: Floats, states: Ints, sights: SparseRows, likelihood: Floats) -> None:
+    end = 0
+    for action in range(len(observation)):
+        for at in range(len(states)):
+            for seen in range(observation.shape[2]):
+                chance = likelihood[action, seen, at] = observation[action, states[at], seen]
+                if chance > 0:
+                    sights.index[end], sights.weight[end], end = seen, chance, end + 1
+            sights.start[action * len(states) + at + 1] = end
 
 
 @inline_kernel

@@ -34,8 +34,8 @@ class _Gains:
 
     @property
     def rate(self) -> float:
-        """The gain for a unit of work, over about the latest third of it."""
-        then = bisect_left(self._work, self._work[-1] * 2 / 3) - 1
+        """The gain for a unit of work, over about the latest half of it."""
+        then = bisect_left(self._work, self._work[-1] / 2) - 1
         return (self._value[-1] - self._value[then]) / (self._work[-1] - self._work[then])
 
 

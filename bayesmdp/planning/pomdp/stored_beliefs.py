@@ -5,10 +5,10 @@ import numpy as np
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.planning.pomdp import relaxation, work
-from bayesmdp.planning.pomdp.beliefs import Branches, corners, empty_rows, keys
+from bayesmdp.planning.pomdp.beliefs import Branches, corners, keys
 from bayesmdp.planning.pomdp.columns import BlockColumns
 from bayesmdp.planning.pomdp.mixtures import MOST_PARTS, Shelf, lowest_mixtures
-from bayesmdp.planning.pomdp.model import Model, SparseRows, spans, starts_of, with_room
+from bayesmdp.planning.pomdp.model import Model, SparseRows, empty_rows, spans, starts_of, with_room
 from bayesmdp.planning.pomdp.relaxation import Relaxation
 
 # Beliefs that agree to this many binary places are one point.

@@ -9,8 +9,8 @@ from bayesmdp.core.arrays import Floats
 from bayesmdp.core.parallel import in_threads
 from bayesmdp.native.kernels import inline_kernel, kernel
 from bayesmdp.planning.pomdp.backup import Vectors, best_at
-from bayesmdp.planning.pomdp.beliefs import Branches, branch, empty_rows
-from bayesmdp.planning.pomdp.model import ROOT, Model, SparseRows
+from bayesmdp.planning.pomdp.beliefs import Branches, branch
+from bayesmdp.planning.pomdp.model import ROOT, Model, SparseRows, empty_rows
 
 # Trips take turns at these chances, in each step, of leaving the present policy for a guess.
 _STRAYING = (0.0, 0.1, 0.03, 0.3, 1.0)

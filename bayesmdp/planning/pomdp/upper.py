@@ -42,9 +42,11 @@ class UpperBound:
 
     def hints(self, most: int) -> Hints:
         """The `most` visited points, as guides for the lower bound."""
-        visits = self._visits.sum(axis=2)
-        most = max(1, min(most, int(np.count_nonzero(visits))))
-        layer, point = np.unravel_index(np.argpartition(visits, -most, axis=None)[-most:], visits.shape)
+        visits = np.einsum("lpa->lp", self._visits)
+        met = np.flatnonzero(visits) if visits.any() else np.array([ROOT])
+        layer, point = np.unravel_index(
+            met[np.argsort(-visits.flat[met], kind="stable")[:most]], visits.shape
+        )
         # With no end, the fewer its visits, the later a point is taken to come.
         later = -2 * np.log(np.clip(visits[layer, point], 1e-30, 1))
         step = len(visits) - 1 - layer if self.budget.horizon else later.astype(np.int64)

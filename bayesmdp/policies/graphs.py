@@ -69,6 +69,8 @@ def node_values(model: POMDP, action: Ints, successor: Ints, layers: Ints | None
         for first, last in pairwise(_stages(successor)):
             for _ in range(_MOST_SWEEPS):
                 change = step(first, last, plain)
+                if plain.is_restricted:  # The rounding of a forbidden action's huge cost never dies down.
+                    change[np.abs(change) < 1e-14 * np.abs(values[first:last])] = 0
                 # Values outside the stage stand still, which counts as a change of zero.
                 least, most = float(change.min()), float(change.max())
                 if successor[first:last].min() < first or plain.is_restricted:

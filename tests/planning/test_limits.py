@@ -133,13 +133,19 @@ def test_the_agent_of_a_mixture_follows_another_action(hidden):
 def test_an_agent_that_departs_from_its_plan_remembers_a_collapse():
     # Fishing pays, and leads to the low state. Once that was entered, there is nothing more to protect.
     low = {"low": bm.Measure([0, 1], "ever")}
-    mdp = bm.MDP([[[1, 0], [0, 1]]] * 2, [[0, 1], [0, -1]], initial=0, duration=[1, 2], measures=low)
+    mdp = bm.MDP(
+        [[[0, 1], [1, 0]]] * 2,
+        [[1, 0], [-1, 0]],
+        initial=0,
+        duration=[2, 1],
+        actions=["fish", "rest"],
+        measures=low,
+    )
     agent = bm.Agent(bm.solve(mdp, horizon=6, limits={"low": 0}), mdp, state=0, seed=1)
-    assert agent.action == 0
-    agent.update(1, action=1)
-    assert (agent.step, agent.action) == (2, 0)
-    agent.update(0)
-    assert agent.action == 1
+    assert mdp.actions[agent.action] == "rest"
+    agent.update(1, action="fish")
+    agent.update(0, action="rest")
+    assert (agent.step, mdp.actions[agent.action]) == (3, "fish")
 
 
 def test_simulated_trips_of_a_mixture_count_the_steps_of_waiting():

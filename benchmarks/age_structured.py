@@ -48,7 +48,7 @@ class AgedStock:
         self.memory, self.index_sd, self.luck = rng.uniform(0, 0.5), rng.uniform(0.1, 0.3), 0.0
         self.recruits = 10 ** rng.uniform(3, 6)
         self.numbers = self.recruits * self._per_recruit(0)
-        self.unfished = self.spawners
+        self.unfished, self.unfished_biomass = self.spawners, self.numbers @ self.weight
         rates = np.linspace(0.005, MOST_RATE, 160)
         yields = list(map(self._lasting_yield, rates))
         self.msy, f_msy = max(yields), rates[np.argmax(yields)]
@@ -67,6 +67,14 @@ class AgedStock:
     @property
     def spawners(self):
         return self.numbers @ (self.mature * self.weight)
+
+    @property
+    def shares(self):
+        """Of their unfished levels."""
+        return {
+            "biomass": self.numbers @ self.weight / self.unfished_biomass,
+            "spawners": self.spawners / self.unfished,
+        }
 
     @property
     def exploitable(self):
@@ -99,24 +107,22 @@ class AgedStock:
 
 def followed(stock, advisor):
     """Each catch is set before its year's index is known. Every advisor meets the same luck."""
-    stock, catches, shares, refusals = deepcopy(stock), [], [stock.spawners / stock.unfished], 0
+    stock, catches, shares, refusals = deepcopy(stock), [], [stock.shares], 0
     quota = float(advisor.advice.action)
     for year in range(2025, 2025 + YEARS):
         catch, index = stock.year(quota)
         catches.append(catch)
-        shares.append(stock.spawners / stock.unfished)
+        shares.append(stock.shares)
         try:
             quota = float(advisor.update(year=year, catch=catch, index=index).action)
         except bm.InputError:
             refusals += 1  # The last catch stands.
-    return {
-        "start": shares[0],
-        "fell": bool(min(shares) < LIMIT),
-        "years below": float(np.mean(np.array(shares[1:]) < LIMIT)),
-        "yield": np.mean(catches) / stock.msy,
-        "end": shares[-1],
-        "refused": bool(refusals),
+    # A stock that starts below the limit cannot fall below it.
+    fell = {
+        f"{name} fell": float(path.min() < LIMIT) if path[0] >= LIMIT else np.nan
+        for name, path in pd.DataFrame(shares).items()
     }
+    return {"yield": np.mean(catches) / stock.msy, **fell, "refused": float(refusals > 0)}
 
 
 def outcomes(seed, folder):
@@ -149,12 +155,12 @@ def main(folder, count=200, seconds=np.inf):
                 kept.write_text("{}")
         rows[seed] = json.loads(kept.read_text())
     table = pd.DataFrame([{"rule": name} | row for found in rows.values() for name, row in found.items()])
-    above = table[table["start"] >= LIMIT].groupby("rule")
-    summary = table.groupby("rule")[["yield", "years below", "end", "refused"]].mean()
-    summary = summary.assign(**{"start above": above.size(), "of those, fell": above["fell"].mean()})
+    summary = table.groupby("rule").mean().assign(stocks=table.groupby("rule").size())
     unfitted = sum(not found for found in rows.values())
     print_table(
-        f"{len(rows)} stocks, {unfitted} with no fit. Yields are in the true MSY.", summary.reset_index()
+        f"{len(rows)} stocks, {unfitted} with no fit. Yields are in the true MSY, and falls are shares of the "
+        f"stocks that start above {LIMIT:.0%} of the unfished level.",
+        summary.reset_index(),
     )
 
 

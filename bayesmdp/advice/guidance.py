@@ -1,5 +1,6 @@
 """`recommend`: the policy to follow, once checks, rivals and a backtest have had their say."""
 
+import numbers
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from bayesmdp.advice.recommendation import best_candidate
 from bayesmdp.advice.standing import Standing, standing_of, with_priors_judged
 from bayesmdp.checks.suite import check
 from bayesmdp.core.display import Block, Displayed
+from bayesmdp.core.errors import InputError
 from bayesmdp.core.progress import announced
 from bayesmdp.core.seeds import Seed, stated_seed
 from bayesmdp.modelling.chain_family import ChainFamily
@@ -17,6 +19,8 @@ from bayesmdp.modelling.decision import Decision
 from bayesmdp.modelling.fit import Fit
 from bayesmdp.modelling.recommendation import Recommendation
 from bayesmdp.policies.policy import Policy
+
+_MOST_STEPS = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +55,15 @@ class Guidance(Displayed):
         ]
 
 
+def check_horizon(settings: Mapping[str, Any]) -> None:
+    """Plans are made and scored step by step, so the wait grows with the horizon."""
+    if isinstance(horizon := settings.get("horizon"), numbers.Real) and horizon > _MOST_STEPS:
+        raise InputError(
+            f"Advice is planned for at most {_MOST_STEPS:,} steps, not {horizon:,}. A longer trip calls for the same "
+            "rule, and `bm.compare` scores that over any horizon."
+        )
+
+
 def recommend(
     fit: Fit,
     *,
@@ -75,6 +88,7 @@ def recommend(
     """
     seed = fit.seed if seed is None else stated_seed(seed)
     fit = replace(fit, settings={**fit.settings, **settings})
+    check_horizon(fit.settings)
     decision = fit.decision()
     policies = {name: fit.named_policy(policy, decision) for name, policy in (policies or {}).items()}
     if fit.asked is not None and fit.rivals is None:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from bayesmdp.advice.backtest import Backtest, run_backtest
-from bayesmdp.advice.guidance import recommend
+from bayesmdp.advice.guidance import check_horizon, recommend
 from bayesmdp.advice.later_trips import split
 from bayesmdp.checks import hidden_state
 from bayesmdp.core.atomic import PathLike
@@ -69,6 +69,7 @@ def analyze(
         'sound'
     """
     family, study = _stated(model, columns=columns, sampler=sampler, decision=settings, policies=policies)
+    check_horizon(study.decision)
     if unknown := sorted(study.sampler.keys() - set(SAMPLER_SETTINGS)):
         raise InputError(f"The sampler has no setting {unknown[0]!r}. It has {', '.join(SAMPLER_SETTINGS)}.")
     seed = study.seed if seed is None else seed

@@ -97,6 +97,7 @@ def test_a_prior_that_decides_the_advice_is_owned_up_to():
     [
         ({"swich_cost": 1}, "no setting 'swich_cost'"),
         ({"switch_cost": -1}, "switch_cost"),
+        ({"horizon": 100_000}, "at most 10,000 steps"),
         ({"model": "pond"}, "no model 'pond'"),
         ({"sampler": {"drawz": 5}}, "no setting 'drawz'"),
         ({"policies": {"optimal": bm.Stay()}}, "already has a policy"),

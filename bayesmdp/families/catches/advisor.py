@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from bayesmdp.advice.later_trips import SEASON_BREAK
 from bayesmdp.core.arrays import Floats, Ints
 from bayesmdp.core.errors import ConvergenceWarning, InputError, whole_number
 from bayesmdp.families.catches.options import check_catches
@@ -26,6 +27,7 @@ from bayesmdp.records.records import Records
 _MOST_DRAWS, _MOST_DRAWS_AND_STATES = 400, 2000
 # A plan with no end looks this far ahead, unless it is discounted more.
 _ENDLESS_DISCOUNT = 0.99
+_YEAR = 366
 
 
 class CatchAdvisor(Advisor):
@@ -171,8 +173,15 @@ class CatchAdvisor(Advisor):
             else None
         )
         effort = decision.effort and float(np.mean(decision.effort))
+        # A season that opens early still ends when the plan's does.
+        early = _YEAR - step if date and decision.daily and 0 < _YEAR - step <= SEASON_BREAK.days else 0
         decision = dataclasses.replace(
-            decision, date=date or decision.date, open_days=weekdays, effort=effort, covariates=usual or None
+            decision,
+            horizon=decision.horizon + early,
+            date=date or decision.date,
+            open_days=weekdays,
+            effort=effort,
+            covariates=usual or None,
         )
         self._first_step, ensemble = steps, self._task.ensemble(self._fit, self._parameters, decision)
         self._adopt(self._made_again(decision, ensemble), decision, ensemble)

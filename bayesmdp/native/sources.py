@@ -46,7 +46,10 @@ def function_identity(code: Any) -> tuple[str, str] | None:
 
 
 def package_digest() -> str | None:
-    return _digest(sorted(PACKAGE.rglob("*.py")))
+    try:
+        return _digest(sorted(PACKAGE.rglob("*.py")))
+    except OSError:
+        return None
 
 
 @cache

@@ -26,7 +26,8 @@ class StockDecision(Decision):
         most_risk: The highest chance of ever being below the limit. By default there is none.
         low_depletion: The limit, as a share of K, by default 0.2.
         lag: The age in years of the latest index when a catch is set, by default 1.
-        most_change: The largest change in the catch, as a share of the last one, by default 0.25. None lifts it.
+        most_change: The largest change in the catch, as a share of the last one, by default 0.25. None
+            or False lifts it.
         fixed_years: The years for which each catch stands, by default 1.
         interim_catch: The catch of the first year to come, if it is already set. Advice then starts a year later.
         overrun: The share by which real catches exceed those that are set, by default 0.
@@ -62,6 +63,8 @@ class StockDecision(Decision):
             raise InputError(
                 "A harvest is planned with no end, so its discount must be below 1, such as 0.95."
             )
+        if self.most_change is False:  # A study file has no None.
+            object.__setattr__(self, "most_change", None)
         whole_number("horizon", self.horizon, most=_MOST_YEARS)
         whole_number("refine", self.refine, most=16)
         whole_number("lag", self.lag, least=0, most=10)

@@ -14,7 +14,7 @@ from bayesmdp.families.stock import check_plots, plots
 from bayesmdp.families.stock.checks import ANSWERS, HINDCAST, RETROSPECTIVE
 from bayesmdp.families.stock.choice import StockRecommendation
 from bayesmdp.families.stock.decision import StockDecision
-from bayesmdp.families.stock.estimation import scenario_fits, series_of
+from bayesmdp.families.stock.estimation import series_of
 from bayesmdp.families.stock.management import first_year
 from bayesmdp.families.stock.parameters import MEANINGS
 from bayesmdp.families.stock.projections import matrix_of
@@ -137,14 +137,14 @@ def _readings(series: Series) -> Iterator[str]:
 
 
 def _by_scenario(fit: Fit, recommendation: StockRecommendation) -> pd.DataFrame:
-    scores, which = recommendation.comparison.scores[recommendation.name], recommendation.held_out["scenario"]
-    rows = {}
-    for at, (name, part) in enumerate(scenario_fits(fit).items()):
-        drawn = part.parameters()
-        rows[name] = (
-            {"weight": fit.family.weights[at]}
-            | {label: np.median(drawn[key]) for key, label in ANSWERS.items()}
-            | {key: scores.measures[key][which == at].mean() for key in ("yield", "p_green", "yearly_risk")}
-        )
-    table = pd.DataFrame(rows).T.rename_axis("scenario")
-    return table.round(dict.fromkeys(["B/Bmsy", "F/Fmsy", "p_green"], 2) | {"weight": 3, "yearly_risk": 3})
+    drawn, measures = fit.parameters(), recommendation.comparison.scores[recommendation.name].measures
+    medians = (
+        pd.DataFrame({label: drawn[key] for key, label in ANSWERS.items()})
+        .groupby(drawn["scenario"])
+        .median()
+    )
+    means = pd.DataFrame({key: measures[key] for key in ("yield", "p_green", "yearly_risk")})
+    table = medians.join(means.groupby(recommendation.held_out["scenario"]).mean())
+    table.insert(0, "weight", fit.family.weights)
+    digits = dict.fromkeys(["B/Bmsy", "F/Fmsy", "p_green"], 2) | {"weight": 3, "yearly_risk": 3}
+    return table.set_axis(pd.Index(list(fit.family.scenarios), name="scenario")).round(digits)

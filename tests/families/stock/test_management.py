@@ -95,7 +95,7 @@ def test_the_choice_has_the_best_yield_of_those_that_meet_the_standards(settings
 
 def test_a_healthy_stocks_first_catch_rises_by_a_quarter_at_most():
     assert choice(rebuilt_fit)[-1].quota[0, 0] == pytest.approx(1.25 * 150)
-    assert choice(rebuilt_fit, most_change=None)[-1].quota[0, 0] > 3 * 150
+    assert choice(rebuilt_fit, most_change=False)[-1].quota[0, 0] > 3 * 150
 
 
 def test_an_interim_catch_is_taken_before_the_advice_starts():

@@ -1,6 +1,5 @@
 """`recommend`: the policy to follow, once checks, rivals and a backtest have had their say."""
 
-import numbers
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -57,7 +56,7 @@ class Guidance(Displayed):
 
 def check_horizon(settings: Mapping[str, Any]) -> None:
     """Plans are made and scored step by step, so the wait grows with the horizon."""
-    if isinstance(horizon := settings.get("horizon"), numbers.Real) and horizon > _MOST_STEPS:
+    if isinstance(horizon := settings.get("horizon"), int | float) and horizon > _MOST_STEPS:
         raise InputError(
             f"Advice is planned for at most {_MOST_STEPS:,} steps, not {horizon:,}. A longer trip calls for the same "
             "rule, and `bm.compare` scores that over any horizon."

@@ -61,7 +61,7 @@ def check_hidden_state(fit: Fit, *, seed: int) -> Check:
     passed = is_clear(gain, error)
     shown = f"The records show {name}: allowing for it improves the forecasts by {gain:,.0f} log units."
     if is_clear(-gain, error):
-        none = f"A model without {name}, but with other effects, forecasts the catches better by {-gain:,.0f} log units."
+        none = f"A model without {name}, but with other effects, forecasts better by {-gain:,.0f} log units."
     return Check(NAME, passed, shown if passed else none, figures)
 
 

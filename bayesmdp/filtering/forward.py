@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.display import Block, Displayed, counted
-from bayesmdp.filtering.history import History, read_history
+from bayesmdp.filtering.history import TripHistory, read_history
 from bayesmdp.problems import POMDP
 from bayesmdp.problems.checks import Names
 
@@ -34,7 +34,7 @@ class Beliefs(Displayed):
     states: Names
 
     @classmethod
-    def of(cls, history: History, chances: Floats, states: Names) -> Beliefs:
+    def of(cls, history: TripHistory, chances: Floats, states: Names) -> Beliefs:
         chain, step = history.chain, history.chain.impossible_step
         return cls(
             beliefs=history.as_input(chain.as_beliefs(chances)[0]),

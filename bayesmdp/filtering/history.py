@@ -18,7 +18,7 @@ MOST_BELIEF_ENTRIES = 250_000_000
 
 
 @dataclass(frozen=True)
-class History:
+class TripHistory:
     """A chain whose steps are sorted by trip, and the way back to the steps as they were given.
 
     Attributes:
@@ -50,7 +50,7 @@ class History:
         )
 
 
-def read_history(pomdp: POMDP, actions: Any, observations: Any, trip: ArrayLike | None) -> History:
+def read_history(pomdp: POMDP, actions: Any, observations: Any, trip: ArrayLike | None) -> TripHistory:
     if not isinstance(pomdp, POMDP):
         raise InputError(
             f"The filter needs a POMDP, not a {type(pomdp).__name__}. An ensemble's .mean() is one."
@@ -94,7 +94,7 @@ def read_history(pomdp: POMDP, actions: Any, observations: Any, trip: ArrayLike 
             f"The observation {pomdp.observations[seen[step]]!r} after action {pomdp.actions[action[step]]!r} at "
             f"{place}, counting from 0, is impossible in this problem. Check the record and the probabilities."
         )
-    return History(chain, order, lengths, fault)
+    return TripHistory(chain, order, lengths, fault)
 
 
 def _as_chain(pomdp: POMDP, action: Ints, seen: Ints, new_trip: Any) -> HiddenChain:

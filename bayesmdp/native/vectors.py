@@ -14,7 +14,6 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 type Vector = Any
-type Lanes = Vector
 
 _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD

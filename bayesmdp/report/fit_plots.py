@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -117,7 +117,8 @@ def plot_hidden_state(fit: Fit, trips: str | Sequence[str] | None = None, *, ax:
         else f"step, through trip{'s' * (len(starts) > 1)} {shown}"
     )
     ax.set_xlabel(label + ", less long gaps (dotted)" * bool(is_long.any()))
-    ax.set_ylabel("chance", **({} if rows is None else {"y": 0.62, "labelpad": -18}))
+    place: dict[str, Any] = {} if rows is None else {"y": 0.62, "labelpad": -18}
+    ax.set_ylabel("chance", **place)
     if path.shape[1] <= len(COLOURS):
         legend_above(ax, 3 if path.shape[1] > 4 else 4)
     return ax

@@ -127,7 +127,7 @@ def test_a_family_can_bring_its_own_figure(awkward_analysis, monkeypatch):
     def plot_rows(fit, ax):
         ax.set_title(f"{fit.records.rows} casts")
 
-    monkeypatch.setattr(bm.Lake, "figures", {"All the casts.": plot_rows}, raising=False)
+    monkeypatch.setattr(bm.Lake, "figures", {"All the casts.": plot_rows, **bm.Lake.figures})
     page = Page(report_html(awkward_analysis))
     assert "All the casts." in page.sections["figures"]
     assert "640 casts" in page.figures[0]

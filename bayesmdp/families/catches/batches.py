@@ -13,7 +13,7 @@ from bayesmdp.core.arrays import Floats
 from bayesmdp.native.elementary import exp_and_expm1, log_and_inverse
 from bayesmdp.native.kernels import bare_kernel, inline_kernel, inner_kernel
 from bayesmdp.native.vectors import (
-    Lanes,
+    Vector,
     if_below,
     load_like,
     loader,
@@ -30,7 +30,7 @@ type Step = tuple[int, float, int, int]
 type Day = tuple[float, float, float, float]
 # A batch's log-probability less a count's `catch * log(mean)`, its derivative by the shape, and the whole
 # derivative by the log mean.
-type Terms = tuple[Lanes, Lanes, Lanes]
+type Terms = tuple[Vector, Vector, Vector]
 
 CAUGHT_OR_NOT, POISSON, NEGATIVE_BINOMIAL = range(3)
 # The rows of `batches`.
@@ -55,7 +55,7 @@ _RULES = _hermite_rules()
 
 
 @inline_kernel
-def _overdispersed(mean: Lanes, rows: float, catch: float, shape: float, inverse_shape: float) -> Terms:
+def _overdispersed(mean: Vector, rows: float, catch: float, shape: float, inverse_shape: float) -> Terms:
     odds, weight = mean * inverse_shape, catch + rows * shape
     log, inverse = log_and_inverse(1 + odds)
     # The sum loses the digits of small odds, which a huge shape would make matter.
@@ -65,7 +65,7 @@ def _overdispersed(mean: Lanes, rows: float, catch: float, shape: float, inverse
 
 
 @inline_kernel
-def _plain(kind: int, mean: Lanes, rows: float, catch: float) -> Terms:
+def _plain(kind: int, mean: Vector, rows: float, catch: float) -> Terms:
     nothing = zero_like(mean)
     if kind == POISSON:
         return -rows * mean, nothing, catch - rows * mean
@@ -154,7 +154,7 @@ def _over_nodes(
     day: Day,
     rule: Floats,
     n_nodes: int,
-    like: Lanes,
+    like: Vector,
     slopes: Floats,
     scratch: Floats,
 ) -> tuple[float, float, float]:
@@ -187,7 +187,9 @@ def _over_nodes(
 
 
 @inline_kernel
-def _on_day(step: Step, batches: Floats, means: Floats, factor: Lanes, slopes: Floats) -> tuple[Lanes, Lanes]:
+def _on_day(
+    step: Step, batches: Floats, means: Floats, factor: Vector, slopes: Floats
+) -> tuple[Vector, Vector]:
     """The first two `Terms`, summed over the step. `slopes` gets the third for one batch after another."""
     kind, shape, first, last = step
     value, by_shape, inverse_shape = zero_like(factor), zero_like(factor), 1 / shape
@@ -208,6 +210,6 @@ def _on_day(step: Step, batches: Floats, means: Floats, factor: Lanes, slopes: F
 
 
 @inner_kernel
-def _weighted(weight: Lanes, values: Lanes) -> float:
+def _weighted(weight: Vector, values: Vector) -> float:
     """A day that cannot happen has no finite terms, and must not count."""
     return summed(if_below(0, weight, weight * values, 0))

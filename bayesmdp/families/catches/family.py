@@ -69,6 +69,8 @@ class CatchFamily(ChainFamily):
     # The first is the default.
     allowed_dynamics: ClassVar[tuple[Dynamics, ...]]
     forecaster_type, narrator_type = CatchForecaster, CatchNarrator
+    # A subclass adds to these, as in `{**Lake.figures, ...}`.
+    figures, meanings = CatchNarrator.figures, CatchNarrator.meanings
     latent = (
         *("destination", "move_weight", "site_contrast", "standard_effect", "group_effect"),
         *(f"group_contrast_{pool}" for pool in range(MOST_POOLS)),

@@ -20,6 +20,7 @@ _PATH = "The chance of each hidden state through time, given all the records, wi
 
 
 class CatchNarrator(Narrator[Any]):
+    figures: Mapping[str, Any] = {_PATH: "plot_hidden_state"}
     meanings: Mapping[str, str] = {
         "p_stay": "chance that the fish stay as they are for a step",
         "movement": "chance of each move in a step",
@@ -38,8 +39,9 @@ class CatchNarrator(Narrator[Any]):
     }
 
     def __init__(self, family: Any) -> None:
-        self.figures = {_PATH: "plot_hidden_state"} if family.has_hidden_state or family.trip_effects else {}
         super().__init__(family)
+        if not family.has_hidden_state and not family.trip_effects:
+            self.figures = {caption: plot for caption, plot in self.figures.items() if caption != _PATH}
 
     @property
     def hidden_name(self) -> str:

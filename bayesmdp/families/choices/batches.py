@@ -7,8 +7,8 @@ import numpy as np
 
 from bayesmdp.core.arrays import Bools, Floats, Ints
 from bayesmdp.families.choices.casts import Casts
-from bayesmdp.families.choices.lanes import CATCH, CHOICE, SITE, WIDTH
 from bayesmdp.families.choices.likelihood import log_likelihood
+from bayesmdp.families.choices.side_by_side import CATCH, CHOICE, SITE, WIDTH
 
 
 class Packed(NamedTuple):

@@ -45,7 +45,10 @@ class Behaviour(Policy):
         sites = tuple(problem.actions) if set(problem.actions) == set(self.sites) else self.sites
         columns = [*range(FIRST_BIAS), *(FIRST_BIAS + self.sites.index(site) for site in sites)]
         return replace(
-            self, mechanisms=self.mechanisms[:, columns], sites=sites, start=int(staying.action[0])
+            self,
+            mechanisms=self.mechanisms[:, columns],
+            sites=tuple(map(str, sites)),
+            start=int(staying.action[0]),
         )
 
     def actor(self, start: Start) -> Actor:

@@ -22,7 +22,7 @@ _GRID = np.linspace(0, 1, 401)
 
 
 @dataclass(frozen=True)
-class Costs:
+class BehaviourCosts:
     """The typical subject in one condition's lake.
 
     Attributes:
@@ -44,7 +44,7 @@ class Costs:
         return self.comparison.scores[OPTIMUM].returns - self.comparison.scores[THEIRS].returns
 
 
-def costs_of(fit: Fit, belief: Fit, seed: int, decision: ChoiceDecision) -> Costs:
+def costs_of(fit: Fit, belief: Fit, seed: int, decision: ChoiceDecision) -> BehaviourCosts:
     """`fit` gives the behaviour, and `belief` the threshold."""
     ensemble, condition = fit.ensemble(**asdict(decision)), decision.condition
     with warnings.catch_warnings(
@@ -71,7 +71,7 @@ def costs_of(fit: Fit, belief: Fit, seed: int, decision: ChoiceDecision) -> Cost
         cost = np.array(
             [_searched_cost(lake, np.median(level), decision.horizon) if has_cost.mean() > 0.5 else np.nan]
         )
-    return Costs(comparison, chances, acted_on, cost)
+    return BehaviourCosts(comparison, chances, acted_on, cost)
 
 
 def indifferent_cost(level: Floats, p_stay: Floats, p_high: Floats, p_low: Floats) -> Floats:

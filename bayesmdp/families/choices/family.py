@@ -113,7 +113,7 @@ class Choices(Family):
         fixed = {name: stated for name, stated in chances.items() if isinstance(stated, Mapping)}
         own = {name: prior for name, prior in self.priors.items() if name not in priors.POOLING}
         return SettledRule(
-            str(self.rule), own, fixed, *map(self.learnt.get, ("sites", "conditions", "cells"))
+            str(self.rule), own, fixed, *(self.learnt[name] for name in ("sites", "conditions", "cells"))
         )
 
     def choose_options(self, records: Records) -> Self:

@@ -14,7 +14,7 @@ from bayesmdp.core.display import Block, Displayed
 from bayesmdp.core.errors import InputError
 from bayesmdp.core.parallel import run_jobs
 from bayesmdp.families.choices import words
-from bayesmdp.families.choices.costs import OPTIMUM, THEIRS, Costs, costs_of
+from bayesmdp.families.choices.costs import OPTIMUM, THEIRS, BehaviourCosts, costs_of
 from bayesmdp.families.choices.family import Choices
 from bayesmdp.families.choices.narrator import IDEAS
 from bayesmdp.families.choices.ranking import Ranking, rank
@@ -31,7 +31,7 @@ class ChoiceFindings(Displayed):
     ranking: Ranking
     fits: Mapping[str, Fit]
     acting: str
-    costs: Mapping[str | None, Costs]
+    costs: Mapping[str | None, BehaviourCosts]
     decision: ChoiceDecision
     seed: int
 
@@ -109,7 +109,7 @@ class ChoiceFindings(Displayed):
         Returns:
             A row for each subject, in each condition. It is empty with no subjects.
         """
-        columns = {}
+        columns: dict[str, Any] = {}
         for fit, names in (
             (self.fits[self.acting], self.fits[self.acting].family.priors),
             (self.fits["belief"], ["threshold"]),

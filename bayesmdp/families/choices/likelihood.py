@@ -6,7 +6,8 @@ The way forward scores each choice and leaves the memories on a tape. The way ba
 import numpy as np
 
 from bayesmdp.core.arrays import Floats, Ints
-from bayesmdp.families.choices.lanes import (
+from bayesmdp.families.choices.rules import FIRST_BIAS, FIRST_MEMORY
+from bayesmdp.families.choices.side_by_side import (
     ADDED,
     CATCH,
     CHOICE,
@@ -22,7 +23,6 @@ from bayesmdp.families.choices.lanes import (
     put,
     put_scalings,
 )
-from bayesmdp.families.choices.rules import FIRST_BIAS, FIRST_MEMORY
 from bayesmdp.families.choices.two_sites import two_site_scores
 from bayesmdp.native.elementary import exp_and_expm1, log_and_inverse
 from bayesmdp.native.kernels import inner_kernel, kernel

@@ -12,7 +12,7 @@ class Memory:
     def __init__(self, mechanisms: Floats) -> None:
         numbers = np.ascontiguousarray(np.moveaxis(mechanisms, -1, 0))
         self._own, self._bias = Mechanism(*numbers[:FIRST_BIAS]), numbers[FIRST_BIAS:]
-        self._sites = np.indices(self._bias.shape, sparse=True)[0]
+        self._sites = np.arange(len(self._bias)).reshape(-1, *[1] * (self._bias.ndim - 1))
         self._memory, self.last = np.full(self._bias.shape, FIRST_MEMORY), np.array(-1)
 
     def chances(self) -> Floats:

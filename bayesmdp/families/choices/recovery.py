@@ -101,7 +101,7 @@ def recover_rules(
 
 
 def _study(
-    families: Mapping[str, Choices], design: Mapping[str, Any], job: tuple[str, Mapping[str, float], int]
+    families: Mapping[str, Choices], design: Mapping[str, Any], job: tuple[str, Mapping[str, Any], int]
 ) -> tuple[dict[str, Any], list[tuple[Any, ...]]]:
     name, truth, seed = job
     records = families[name].simulate(seed=seed, **design, **truth)

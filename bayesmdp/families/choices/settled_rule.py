@@ -61,7 +61,7 @@ class SettledRule:
         if not cells:
             raise InputError(f"The subject {subject!r} was not recorded in the condition {condition!r}.")
         met = list(dict.fromkeys(self.cells[at][1] for at in cells))
-        values = {name: np.mean([by[one] for one in met]) for name, by in self.fixed.items()}
+        values: dict[str, Any] = {name: np.mean([by[one] for one in met]) for name, by in self.fixed.items()}
         for name in self.priors:
             if subject is not None and f"{name}_by_subject" in draws:
                 values[name] = draws[f"{name}_by_subject"][:, cells].mean(axis=1)

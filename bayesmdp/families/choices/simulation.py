@@ -1,6 +1,6 @@
 """Records of subjects who follow a rule in a lake."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,7 @@ def followed(
     records: Records,
     casts: Casts,
     mechanisms: Floats,
-    lakes: list[Mapping[str, Any]],
+    lakes: Sequence[Mapping[str, Any]],
     rng: np.random.Generator,
 ) -> Records:
     """`records` with new sites and catches, from `mechanisms[cell, number]` and a lake for each condition."""

@@ -6,7 +6,8 @@ It makes three short passes, since one long one would not fit in the processor's
 import numpy as np
 
 from bayesmdp.core.arrays import Floats
-from bayesmdp.families.choices.lanes import (
+from bayesmdp.families.choices.rules import FIRST_BIAS, FIRST_MEMORY
+from bayesmdp.families.choices.side_by_side import (
     ADDED,
     CATCH,
     CHOICE,
@@ -21,7 +22,6 @@ from bayesmdp.families.choices.lanes import (
     put,
     put_scalings,
 )
-from bayesmdp.families.choices.rules import FIRST_BIAS, FIRST_MEMORY
 from bayesmdp.native.elementary import exp_and_expm1, log_and_inverse
 from bayesmdp.native.kernels import inner_kernel
 from bayesmdp.native.vectors import Vector, any_below, if_below, zero_like

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesmdp.core.display import counted, in_words
-from bayesmdp.families.choices.costs import OPTIMUM, THEIRS, Costs
+from bayesmdp.families.choices.costs import OPTIMUM, THEIRS, BehaviourCosts
 from bayesmdp.families.choices.narrator import estimate, threshold_in_words
 from bayesmdp.families.choices.ranking import Ranking
 from bayesmdp.families.choices.rules import persistence
@@ -36,7 +36,7 @@ def verdict(ranking: Ranking, idea: str | None) -> list[str]:
     return sentences
 
 
-def loss_in_words(costs: Costs, condition: str | None, rule: str, switch_cost: float) -> str:
+def loss_in_words(costs: BehaviourCosts, condition: str | None, rule: str, switch_cost: float) -> str:
     comparison = costs.comparison
     means, moves = comparison.table["mean"], comparison.measures["moves"]
     moving = f"a move costs {switch_cost:g}" if switch_cost else "moves are free"
@@ -48,7 +48,7 @@ def loss_in_words(costs: Costs, condition: str | None, rule: str, switch_cost: f
     )
 
 
-def threshold_and_cost(costs: Costs, n_sites: int) -> list[str]:
+def threshold_and_cost(costs: BehaviourCosts, n_sites: int) -> list[str]:
     acted_on, cost = costs.acted_on, costs.switch_cost
     gap = (costs.lake["p_high"] - costs.lake["p_low"]) * persistence(costs.lake["p_stay"], n_sites)
     if np.quantile(np.abs(gap), 0.05) < _LEAST_GAP:

@@ -236,7 +236,7 @@ class Tabular(Family):
             parameters=dict(zip(names, parameters["reward"][:, layout.is_open].T, strict=True)),
             discount=decision.discount,
             initial=starts / starts.sum() if decision.initial is None else str(decision.initial),
-            terminal=self.terminal,
+            terminal=self.terminal or (),
             available=layout.is_open,
             states=self.states,
             actions=self.actions,

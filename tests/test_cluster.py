@@ -53,6 +53,16 @@ def test_many_files_equal_the_serial_ones(client, tmp_path, monkeypatch, capsys)
     assert outputs[0] == outputs[1]
 
 
+def test_rivals_and_backtests_equal_the_serial_ones(client):
+    records = bm.Run().simulate(rate=[1, 8], trips=5, steps=30, seed=1)
+    shared, serial = (
+        bm.backtest(records, effort_cost=3, seed=1, executor=executor)
+        for executor in (client.get_executor(pure=False), None)
+    )
+    pd.testing.assert_frame_equal(shared.forecasts, serial.forecasts)
+    pd.testing.assert_frame_equal(shared.table, serial.table)
+
+
 def test_a_killed_worker_loses_nothing(client):
     records, killed = bm.Lake().simulate(trips=3, seed=1), []
 

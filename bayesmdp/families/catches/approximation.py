@@ -134,7 +134,7 @@ class _Density:
         rate = (design.catch.sum() + 0.5) / design.exposure.sum()
         chance = min(rate, 0.97)
         usual = _USUAL | {
-            "rate": rate / (2 if len(design.hidden.levels) > 1 else 1),
+            "rate": rate / 2 ** (len(design.hidden.levels) - 1),
             "p_catch": chance,
             "p_high": chance**0.6,
         }

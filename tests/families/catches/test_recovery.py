@@ -1,4 +1,4 @@
-"""Real fits of every option. Each new graph costs a compile, so all of these are slow."""
+"""Fits of every option. Each new graph costs a compile, so the short forms use the normal approximation."""
 
 from pathlib import Path
 
@@ -8,9 +8,8 @@ import pytest
 
 import bayesmdp as bm
 from bayesmdp.checks.forecasts import check_forecasts
+from bayesmdp.families.catches.approximation import approximated
 from tests.catch_examples import layout
-
-pytestmark = pytest.mark.slow
 
 MODELS = Path(__file__).resolve().parents[3] / "models"
 LAKE = {"p_stay": 0.9, "rate": [1, 4]}
@@ -46,10 +45,23 @@ CASES = {
 }
 
 
+def sampled(family, records):
+    return family.fit(records, seed=1)
+
+
+def approximate(family, records):
+    family = family.settled(records)
+    return approximated(family, records, 0 * family.design(records).gap, {}).fit(records, 1)
+
+
+BOTH_WAYS = pytest.mark.parametrize("fitted", [approximate, pytest.param(sampled, marks=pytest.mark.slow)])
+
+
+@BOTH_WAYS
 @pytest.mark.parametrize("name", CASES)
-def test_known_parameters_are_recovered(name):
+def test_known_parameters_are_recovered(name, fitted):
     family, rows, truth = CASES[name]
-    fit = family.fit(family.simulate(like=layout(1, 6, 160 // min(rows, 2), rows), seed=1, **truth), seed=1)
+    fit = fitted(family, family.simulate(like=layout(1, 6, 160 // min(rows, 2), rows), seed=1, **truth))
     for parameter, wanted in truth.items():
         draws = fit.parameters()[parameter]
         assert (abs(draws.mean(axis=0) - wanted) < 3.5 * draws.std(axis=0)).all(), parameter
@@ -57,13 +69,30 @@ def test_known_parameters_are_recovered(name):
     assert all(check.passed for check in check_forecasts(fit, seed=1))
 
 
-def test_bounded_priors_hold():
+@BOTH_WAYS
+def test_bounded_priors_hold(fitted):
     priors = {"p_stay": "Uniform(0.5, 0.9)", "p_high": "Uniform(0.1, 0.28)", "p_low": "Uniform(0.12, 0.25)"}
-    draws = bm.Lake(priors=priors).fit(bm.Lake().simulate(seed=1), seed=1).parameters()
+    draws = fitted(bm.Lake(priors=priors), bm.Lake().simulate(seed=1)).parameters()
     assert draws["p_stay"].max() < 0.9
     assert ((draws["p_low"] > 0.12) & (draws["p_low"] < draws["p_high"]) & (draws["p_high"] < 0.28)).all()
 
 
+def test_short_intervals_cover_the_truth_nine_times_in_ten():
+    family, table, covered = (
+        bm.Run(catches="negative-binomial"),
+        layout(trips=6, steps=60, rows=1, sites="A"),
+        [],
+    )
+    for seed in range(25):
+        truth = RUN | {"shape": 4}
+        draws = approximate(family, family.simulate(like=table, seed=seed, **truth)).parameters()
+        for name, value in truth.items():
+            lower, upper = np.quantile(draws[name], [0.05, 0.95], axis=0)
+            covered.extend(np.ravel((lower < value) & (value < upper)))
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.07)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "table", "repeats"),
     [
@@ -81,8 +110,9 @@ def test_intervals_cover_the_truth_nine_times_in_ten(family, table, repeats):
     assert result.table["coverage"].mean() == pytest.approx(0.9, abs=0.05)
 
 
-def test_overdispersed_counts_fitted_as_poisson_fail_the_checks():
-    fit = bm.Run(catches="poisson").fit(bm.Run().simulate(**RUN, shape=1.5, trips=24, seed=1), seed=1)
+@BOTH_WAYS
+def test_overdispersed_counts_fitted_as_poisson_fail_the_checks(fitted):
+    fit = fitted(bm.Run(catches="poisson"), bm.Run().simulate(**RUN, shape=1.5, trips=24, seed=1))
     assert {"zeros", "dispersion"} <= {
         check.name for check in check_forecasts(fit, seed=1) if not check.passed
     }
@@ -95,17 +125,17 @@ def test_good_and_bad_days_are_not_taken_for_a_school():
     records = bm.Lake().simulate(
         like=every_site.to_frame(index=False), rate=[3, 3], shape=3, day_sd=0.6, seed=1
     )
-    analysis = bm.analyze(records, switch_cost=0.25, seed=1)
-    assert not analysis.fit.check("hidden state").passed
-    assert analysis.comparison.measures.loc[analysis.recommended, "moves"] <= 1
+    assert bm.Lake().rivals(records, seed=1).chosen == "regression"
 
 
+@pytest.mark.slow
 def test_the_default_lake_fits_kuskokwim(shared):
     fit = bm.Lake().fit(shared / "data" / "kuskokwim.csv", seed=1)
     assert fit.diagnosis["divergences"] == 0
     assert fit.family.day_effects
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("study", "file"), [("lake", "people"), ("albion", "albion"), ("kuskokwim", "kuskokwim")]
 )

@@ -60,7 +60,8 @@ class Adaptive:
         """Whether the policy still changes late, or steadily in a few states. It may creep by a state at a time."""
         changes = [line[2] for line in self._attempt.history]
         is_steady = len(changes) > 2 and 0.75 * max(changes[-3:-1]) <= changes[-1] < bellman.n_states / 50
-        return changes[-1] > 0 and (is_steady or len(changes) > 8)
+        # With many actions, passes that read them all cost more than the backups that they save.
+        return changes[-1] > 0 and ((is_steady and bellman.q.shape[1] <= 16) or len(changes) > 8)
 
     def _stalls(self) -> bool:
         """Whether neither the error nor the policy's changes have fallen much of late."""

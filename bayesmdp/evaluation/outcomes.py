@@ -15,7 +15,7 @@ from bayesmdp.scoring.dynamics import Dynamics
 from bayesmdp.scoring.trips import Trips
 
 _TAIL = 1e-5
-_MOST_ENDLESS_STEPS, MOST_SIMULATED_STEPS = 20_000, 100_000
+MOST_SIMULATED_STEPS = 20_000
 
 
 class Outcomes(NamedTuple):
@@ -56,7 +56,7 @@ def simulated_steps(question: Question, discount: float) -> int:
             f"These trips have to be simulated, which goes up to horizon={MOST_SIMULATED_STEPS:,}. "
             "Give a shorter horizon: the return of a long trip grows in proportion to it."
         )
-    return question.horizon or int(min(replace(question, tail=_TAIL).steps(discount), _MOST_ENDLESS_STEPS))
+    return question.horizon or int(min(replace(question, tail=_TAIL).steps(discount), MOST_SIMULATED_STEPS))
 
 
 def trip_outcomes(policy: Policy, dynamics: Dynamics, draws: Ints, seed: int, question: Question) -> Outcomes:

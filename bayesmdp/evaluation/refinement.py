@@ -87,7 +87,7 @@ def _levels(policy: BeliefPolicy, probe: Dynamics, question: Question) -> Iterat
     """Ever finer controllers, for as long as they stay within the limits on size and work."""
     model, discount = policy.model, probe.problem.discount
     steps = int(question.steps(discount)) if question.is_summed(discount) else _CHECKED_STEPS
-    if discount == 1 and not policy.timed:
+    if question.horizon and not policy.timed:
         steps = min(steps, _CHECKED_STEPS)  # Longer trips are extended, and cost little more.
     limit = min(_MOST_NODES, MOST_NUMBERS / (model.n_states * model.n_observations))
     if policy.timed and model.n_states > _WIDEST_TIMED:

@@ -23,6 +23,8 @@ from bayesmdp.scoring.table.value import over_horizon, table_value
 
 # A block of the exact kernel would hold sixteen copies of a larger MDP.
 _MOST_TABLE_ENTRIES = 500_000
+# That kernel extends a longer trip from its first steps.
+_LONG_TRIP = 2000
 
 
 def score_policies(
@@ -99,9 +101,12 @@ def _approximated(
 
 
 def _of_table(policy: TablePolicy, problem: Problem | Ensemble, question: Question) -> Scores:
+    small = len(problem.at(0).rows.chances) <= _MOST_TABLE_ENTRIES * len(problem.weights)
+    if small and (question.horizon or 0) > _LONG_TRIP and not policy.by_step:
+        dynamics = Dynamics.of(problem)
+        return score_reaches([reach_of(policy, dynamics, question)], dynamics, question)[0]
     value = table_value(policy, problem, horizon=question.horizon, criterion=question.criterion)
     scores = Scores(value.initial_value.reshape(-1), error=value.error)
-    small = len(problem.at(0).rows.chances) <= _MOST_TABLE_ENTRIES * len(scores.returns)
     measured = question.measures and question.horizon and problem.measures
     is_summed = question.horizon or (question.is_summed(problem.discount) and not problem.has_durations)
     if measured or (question.spread and small and is_summed):

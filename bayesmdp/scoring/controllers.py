@@ -137,7 +137,7 @@ def score_reaches(reaches: Sequence[Reach], dynamics: Dynamics, question: Questi
         return [Scores(returns, error=error) for returns, error in solved]
 
     span = _FIRST_SPAN
-    while dynamics.problem.discount == dynamics.n_stages == 1 and 8 * span < (question.horizon or 0):
+    while dynamics.n_stages == 1 and 8 * span < (question.horizon or 0):
         if max(len(reach.active) for reach in reaches) < span and (
             extended := _extended(reaches, dynamics, question, span)
         ):
@@ -149,7 +149,10 @@ def score_reaches(reaches: Sequence[Reach], dynamics: Dynamics, question: Questi
 def _extended(
     reaches: Sequence[Reach], dynamics: Dynamics, question: Question, span: int
 ) -> list[Scores] | None:
-    """Once trips have forgotten their start, every sum is a straight line in the steps. None if they have not."""
+    """Once trips have forgotten their start, every sum is a straight line in the steps, which a discount makes flat.
+
+    None if they have not.
+    """
     assert question.horizon is not None
     spans, kinds = question.horizon // span, question.measure_kinds(dynamics)
     horizons = question.horizon % span + span * np.array([1, 2, 3, spans])

@@ -5,6 +5,7 @@ import pytest
 
 import bayesmdp as bm
 from bayesmdp.evaluation import scores
+from bayesmdp.scoring import controllers
 from tests.evaluation.lakes import counting_lake, lake_draws
 from tests.examples import lake
 
@@ -153,3 +154,19 @@ def test_names_stay_text(draws):
 def test_bad_input_is_named(comparison, call, message):
     with pytest.raises(bm.InputError, match=message):
         call(comparison)
+
+
+@pytest.mark.parametrize("discount", [0.95, 1])
+def test_a_very_long_trip_is_extended_from_its_first_steps(discount, monkeypatch):
+    summed, asked = controllers._summed, []
+    monkeypatch.setattr(
+        controllers, "_summed", lambda *parts: asked.append(parts[2].horizon) or summed(*parts)
+    )
+    comparison = bm.compare({"stay": bm.Stay()}, lake(discount=discount), 100_000)
+    assert comparison.table["mean"].item() == pytest.approx(20_000 if discount == 1 else 4)
+    assert comparison.measures["fish"].item() == pytest.approx(20_000) and max(asked) < 4000
+
+
+def test_a_trip_too_long_to_simulate_is_refused():
+    with pytest.raises(bm.InputError, match="horizon=20,000"):
+        bm.compare({"rule": bm.Threshold(0.2)}, bm.Lake(sites=6).problem(), 100_000)

@@ -108,7 +108,7 @@ class Adaptive:
             if changes > bellman.n_states / 1000:
                 evaluation.reorder()
             if not evaluation.correct(value, max(share, 0.2 * goal / change, 1e-7), 50 + side // 2):
-                value = exact_value(bellman)
+                value = value if self._attempt.is_late else exact_value(bellman)
             change, changes = ordered.improve_both_ways(bellman, value, goal)
             share = min(self._roughness, 10 * changes / bellman.n_states)
         return value

@@ -35,12 +35,17 @@ class Attempt:
     promised: float = 0.0
     start: float = field(default_factory=time.perf_counter)
     iterations: int = 0
+    gave_way: bool = False  # To the time limit, before it came.
     history: list[tuple[float, float, int]] = field(default_factory=list)
     iterates: list[Floats] = field(default_factory=list)
 
     @property
+    def seconds_left(self) -> float:
+        return self.seconds - (time.perf_counter() - self.start)
+
+    @property
     def is_late(self) -> bool:
-        return time.perf_counter() - self.start > self.seconds
+        return self.seconds_left < 0
 
     @property
     def is_over(self) -> bool:

@@ -125,7 +125,7 @@ class Request:
 
 
 def _warn(error: float, attempt: Attempt) -> None:
-    if attempt.is_late:
+    if attempt.is_late or attempt.gave_way:
         cause = "the time limit was reached"
     elif attempt.is_over:
         cause = f"{attempt.iterations:,} iterations were not enough"

@@ -30,6 +30,8 @@ from bayesmdp.scoring.table.linear import SingularError
 _NEARLY_ONE = 1 - 1e-6
 # Going only part of the way to each backup removes a chain's period, and keeps its gain.
 _DAMPING = 0.7
+# About what an exact evaluation and its bound take. They cannot be interrupted.
+_SECONDS_PER_ENTRY = 2e-6
 
 
 def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, attempt: Attempt) -> Answer:
@@ -50,6 +52,9 @@ def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, attem
     )
     rough = attempt.aside(0.1 * np.abs(choices.reward).max() + attempt.tol, 1000)
     guess = solve_discounted(problem.rows, _NEARLY_ONE, "auto", rough).value.ravel()
+    if criterion == "average" and attempt.seconds_left < _SECONDS_PER_ENTRY * moves.nnz:
+        attempt.gave_way, attempt.iterations = True, rough.iterations
+        return _by_one_backup(choices, guess.reshape(n_draws, -1), action, rounding)
     with within_precision():
         for attempt.iterations, best in enumerate(_evaluations(solver, guess, None), 1):  # noqa: B007
             if attempt.is_late or (method == "auto" and attempt.is_over):
@@ -65,6 +70,16 @@ def solve_undiscounted(problem: Tables, criterion: Criterion, method: str, attem
             start = solver.start_of_sweeps(best, method == "modified_policy_iteration")
             iterates = _sweeps(FlatMDP.of(moves, problem.rows.reward, available), start, method, criterion)
         return _follow(iterates, answer, attempt)
+
+
+def _by_one_backup(choices: Choices, guess: Floats, action: Ints, rounding: float) -> Answer:
+    """Any values `guess[draw, s]` bound the best gain, by the least and the most that one backup adds to them."""
+    bias = (guess - guess.mean(axis=1, keepdims=True)).ravel()
+    worth = choices.reward + choices.moves @ bias
+    added, noise = (choices.best(worth) - bias).reshape(guess.shape), rounding * np.abs(worth).max()
+    gain = ((added.min(axis=1) + added.max(axis=1)) / 2).repeat(guess.shape[1])
+    policy = choices.first(choices.near_best(worth))
+    return Answer(gain, bias, action[policy], np.ptp(added, axis=1).max() / 2 + 2 * noise)
 
 
 def _avoiding(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import bayesmdp as bm
+from bayesmdp.planning.mdp import undiscounted
 from bayesmdp.scoring.table.value import table_value
 from tests import mdp_examples as examples
 from tests.mdp_examples import METHODS
@@ -148,3 +149,14 @@ def test_each_draw_gets_its_own_optimum(criterion):
         own = bm.solve(ensemble[draw], criterion=criterion)
         np.testing.assert_allclose(each.value[draw], own.value, atol=1e-9)
         assert each.policy[draw].tolist() == own.policy.tolist()
+
+
+def test_an_average_starts_no_evaluation_that_would_pass_the_time_limit(monkeypatch):
+    mdp = bm.MDP(*examples.scattered_grid(30))
+    best = bm.solve(mdp, criterion="average").value
+    monkeypatch.setattr(undiscounted, "_SECONDS_PER_ENTRY", 1.0)
+    monkeypatch.setattr(undiscounted.Average, "policy_iteration", None)
+    with pytest.warns(bm.ConvergenceWarning, match="time limit"):
+        early = bm.solve(mdp, criterion="average", tol=1e-12, time_limit=600)
+    assert abs(early.value - best).max() <= early.error < 0.1
+    assert (bm.evaluate(early, mdp, criterion="average").value >= best - 2 * early.error).all()

@@ -162,7 +162,7 @@ def test_a_very_long_trip_is_extended_from_its_first_steps(discount, monkeypatch
     monkeypatch.setattr(
         controllers, "_summed", lambda *parts: asked.append(parts[2].horizon) or summed(*parts)
     )
-    comparison = bm.compare({"stay": bm.Stay()}, lake(discount=discount), 100_000)
+    comparison = bm.compare({"stay": bm.Stay()}, bm.Lake().problem(discount=discount), 100_000)
     assert comparison.table["mean"].item() == pytest.approx(20_000 if discount == 1 else 4)
     assert comparison.measures["fish"].item() == pytest.approx(20_000) and max(asked) < 4000
 

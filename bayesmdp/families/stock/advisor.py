@@ -12,7 +12,7 @@ from bayesmdp.core.display import show
 from bayesmdp.core.errors import InputError, number, whole_number
 from bayesmdp.families.stock.decision import StockDecision
 from bayesmdp.families.stock.estimation import series_of
-from bayesmdp.families.stock.grid import catches_of, nearest, readings_of
+from bayesmdp.families.stock.grid import nearest, readings_of
 from bayesmdp.families.stock.management import (
     as_written,
     assessment_of,
@@ -170,7 +170,8 @@ class StockAdvisor(Advisor):
         """A plan takes each reading in the step for which it was made, and a current one besides."""
         skipped, policy = first_year(self._fit, self._decision) - self._start, self._policy
         # A saved plan keeps its own catches and readings, whatever today's settings are.
-        grid = replace(self._grid, catches=catches_of(self._problem), readings=readings_of(self._problem))
+        offered = np.array(self._problem.actions, float)  # A plan's model has names, but no measures.
+        grid = replace(self._grid, catches=offered, readings=readings_of(self._problem))
         seen = [
             None if np.isnan(value) else int(nearest(grid.readings, value)) for value in readings[skipped:]
         ]

@@ -134,6 +134,13 @@ def test_the_first_releases_fit_and_rule_open_with_their_own_settings(tmp_path):
     assert float(advice.action) == pytest.approx(0.527 * 2500)
 
 
+def test_the_plan_can_be_followed_and_is_asked_for_more_by_a_higher_index():
+    fit, plan = mixed_analysis().fit, mixed_analysis().comparison.policies["optimal"]
+    last = fit.records.table["index"].iloc[-1]
+    low, high = (float(fit.advisor(plan).update(catch=300, index=x * last).action) for x in (0.8, 1.6))
+    assert low < high
+
+
 def test_a_saved_rule_keeps_its_terms(tmp_path):
     mixed_analysis().policy.save(tmp_path / "rule.policy")
     assert bm.load_policy(tmp_path / "rule.policy").outlook.terms == mixed_analysis().policy.outlook.terms

@@ -106,9 +106,10 @@ def test_mase_is_the_ratio_of_the_errors_in_the_log():
 
 def test_an_index_that_falls_against_the_model_fails_the_retrospective_and_the_hindcast():
     table = usual_fit().records.table[["year", "catch", "index"]].copy()
-    table.loc[25:, "index"] = table["index"][24] * 0.6 ** np.arange(1, 6)
-    # With little process error, only a smaller stock in the past can explain the fall.
-    priors = {"process_variance": "LogNormal(-6, 0.05)", "observation_variance": "LogNormal(-2, 0.05)"}
+    table.loc[25:, "index"] = table["index"][24] * 0.7 ** np.arange(1, 6)
+    # With a known q and little process error, only a smaller stock in the past can explain the fall.
+    priors = {"process_variance": "LogNormal(-6, 0.05)", "observation_variance": "LogNormal(-2.5, 0.05)"}
+    priors["q"] = "LogNormal(-6.215, 0.01)"
     checks = check_shorter_fits(
         bm.Stock(initial_depletion=1.0, priors=priors).fit(table, seed=1), False, 1, None
     )

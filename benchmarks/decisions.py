@@ -3,7 +3,7 @@
     python -m benchmarks.decisions [mice_80_20] [kuskokwim] [stages] [--draws N]
 
 Each task works on 1,000 draws and 100 steps, in a warm process. `--draws` shortens the peer's four chains.
-"stages" plans Albion's run for 200 days of its season, and for as many copies of its middle day.
+"stages" plans a run of 15 levels for 200 days of its season, and for as many copies of its middle day.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy.stats import nbinom
 
 import bayesmdp as bm
 from benchmarks.count_peers import LakePeer, pymc_model
@@ -69,9 +70,30 @@ def measure(case, draws):
     print_table(case, rows)
 
 
+def seasonal_run(days=200, levels=15, draws=200):
+    """A log level that drifts, and negative-binomial catches that peak in mid-season. Fishing costs 6."""
+    rng, level, edges = np.random.default_rng(0), np.linspace(-2, 2, levels), [0, 2, 5, 10, 20]
+    persistence, peak = rng.normal(0.935, 0.01, (draws, 1, 1)), rng.lognormal(2, 0.15, (draws, 1))
+    moves = np.exp(-0.5 * ((level - persistence * level[:, None]) / 0.3) ** 2)
+    moves /= moves.sum(axis=2, keepdims=True)
+    first = bm.Ensemble.from_arrays(
+        np.stack([moves] * 2, axis=2),
+        np.zeros((draws, levels, 2)),
+        observation=np.full((2, levels, 6), 1 / 6),
+    )
+
+    def on(day):
+        mean = peak * np.exp(level - 2 * (2 * day / days - 1) ** 2)
+        seen, reward = np.zeros(first.observation.shape), np.zeros(first.reward.shape)
+        seen[:, 0] = np.diff(nbinom.cdf(edges, 2, 2 / (2 + mean[..., None])), prepend=0, append=1)
+        seen[:, 1, :, 0], reward[..., 0] = 1, np.einsum("dst,dt->ds", moves, mean) - 6
+        return first.replace(observation=seen, reward=reward)
+
+    return bm.Stages(map(on, range(days)))
+
+
 def stages():
-    fit = bm.Run(dynamics="drift", season=2).fit(SHARED / "data" / "albion.csv", seed=1)
-    seasonal = fit.ensemble(effort_cost=6, date="2020-04-20", horizon=200)
+    seasonal = seasonal_run()
     rows = []
     for name, ensemble in ("one stage", seasonal.at(100)), ("200 stages", seasonal):
         seconds, plan = timed(lambda: bm.solve(ensemble, horizon=200), repeats=2, budget=30)  # noqa: B023

@@ -25,6 +25,8 @@ _MOST_ROWS, _FEWEST_PARTS, _MOST_PARTS, _FEWEST_TRIPS = 30_000, 20, 200, 4
 _MOST_HARMONICS, _KEPT_FITS = 4, 3
 # A kind of hidden state that gains less than this share of what the best one does is not looked at further.
 _PROMISING, _NEAR = 0.4, 2
+# Beside a drift, trips lie on five points. Where those happen to fall can gain this much on each trip.
+_GRID_LUCK = 0.5
 
 type Options = Mapping[str, Any]
 
@@ -56,6 +58,7 @@ class _Search:
         blocks = np.diff(np.arange(len(starts)) * _FEWEST_PARTS // len(starts), prepend=-1) > 0
         part = (starts if starts.sum() >= _FEWEST_PARTS else starts | blocks).cumsum() - 1
         self._part = part // -(-(part[-1] + 1) // _MOST_PARTS)
+        self._trips = int(starts.sum())
         self._moves = bool(np.ptp(rows["site"].cat.codes.to_numpy()))
         self._can_change = {
             "site_effects": asked.site_effects is None and self._moves and "site_effect" not in asked.priors,
@@ -85,6 +88,9 @@ class _Search:
             best, *richer = self._fitted(wanted, best)
             for other in richer:
                 gain, error = _lead(other, best)
+                gain -= (
+                    _GRID_LUCK * self._trips * (name == "trip_effects" and best.family.dynamics == "drift")
+                )
                 best = other if is_clear(gain, doubt * error) else best
         return best
 

@@ -55,7 +55,7 @@ def _add_time_between(sheet: Sheet, text: str, start: str, end: str) -> str:
     times = {key: time_of_day(sheet.frame[key]) for key in (start, end)}
     if any(np.isnan(values).all() for values in times.values()):
         times = {key: numbers(sheet, key) for key in times}
-        both = np.append(*times.values())
+        both = np.append(times[start], times[end])
         both = both[np.isfinite(both)]
         # Times like 0730 and 1415 are told from other numbers by their minutes, which never reach 60.
         if not (np.isin(both % 100, range(60)).all() and 100 <= both.max(initial=0) <= 2400):

@@ -117,8 +117,8 @@ def plot_hidden_state(fit: Fit, trips: str | Sequence[str] | None = None, *, ax:
         else f"step, through trip{'s' * (len(starts) > 1)} {shown}"
     )
     ax.set_xlabel(label + ", less long gaps (dotted)" * bool(is_long.any()))
-    place: dict[str, Any] = {} if rows is None else {"y": 0.62, "labelpad": -18}
-    ax.set_ylabel("chance", **place)
+    label_place: dict[str, Any] = {} if rows is None else {"y": 0.62, "labelpad": -18}
+    ax.set_ylabel("chance", **label_place)
     if path.shape[1] <= len(COLOURS):
         legend_above(ax, 3 if path.shape[1] > 4 else 4)
     return ax

@@ -49,7 +49,7 @@ def score_by_simulation(
     )
     turns = group[dynamics.spread(_BATCH) if np.ptp(dynamics.weights) else slice(None)]
     dynamics, share = dynamics.take(first), np.bincount(group, dynamics.weights)
-    size = _batch_size(simulated_steps(question, dynamics.problem.discount))
+    size = _batch_size(_usual_steps(question, dynamics))
     stand_in_seed, *seeds = child_seeds(seed, 1 + _most_batches(policy, dynamics, question, tol))
     # A sum with no end may be finite for the policy and not for a stand-in, so there it has none.
     stand_in, exact = None, Scores(np.zeros(len(dynamics)))
@@ -116,15 +116,17 @@ def _stride(count: int) -> int:
     return next(step for step in range(int(0.618 * count) + 1, 2 * count + 2) if np.gcd(step, count) == 1)
 
 
+def _usual_steps(question: Question, dynamics: Dynamics) -> int:
+    """Trips with no horizon mostly end long before they are cut."""
+    return min(simulated_steps(question, dynamics.problem.discount), question.horizon or 1000)
+
+
 def _batch_size(steps: int) -> int:
     return int(np.clip(_STEPS_IN_A_BATCH // steps, _FEWEST_IN_A_BATCH, _BATCH))
 
 
 def _most_batches(policy: Policy, dynamics: Dynamics, question: Question, tol: float | None) -> int:
-    model, steps = (
-        getattr(policy, "model", dynamics.problem).at(0),
-        simulated_steps(question, dynamics.problem.discount),
-    )
+    model, steps = getattr(policy, "model", dynamics.problem).at(0), _usual_steps(question, dynamics)
     step_work = 80 + model.n_states + model.sparse_transition.nnz / model.n_actions / 4
     if isinstance(policy, BeliefRule) and not policy.vectorized:
         step_work += _PYTHON_CALL

@@ -69,14 +69,14 @@ def _along_likeliest_moves(rows: FlatMDP, policy: Ints, order: Ints, place: Ints
         row, likeliest, successor = np.uint64(state * n_actions + policy[state]), 0.0, state
         for entry in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + np.uint64(1)])):
             chance = rows.chances[entry] if rows.columns[entry] != state else 0.0
-            successor = np.int64(rows.columns[entry]) if chance > likeliest else successor
+            successor = int(rows.columns[entry]) if chance > likeliest else successor
             likeliest = max(likeliest, chance)
         place[state] = -1 - successor  # Negative until the state has its place.
     end = n_states
     for state in range(n_states):
         length, at = 0, state
         while place[np.uint64(at)] < 0:
-            order[length], length, at = at, length + 1, -1 - np.int64(place[np.uint64(at)])
+            order[length], length, at = at, length + 1, -1 - int(place[np.uint64(at)])
             place[np.uint64(order[length - 1])] = 0
         for step in range(length - 1, -1, -1):
             end -= 1

@@ -44,7 +44,9 @@ class Vectors(NamedTuple):
         """With at least `needed[k]` columns."""
         if (values := self.values.widened(model, needed)) is self.values:
             return self
-        node, action = (with_room(table, values.room.max(), axis=2) for table in (self.node, self.action))
+        node, action = (
+            with_room(table, int(values.room.max()), axis=2) for table in (self.node, self.action)
+        )
         return Vectors(values, self.count, node, action, self.ceiling)
 
 

@@ -17,7 +17,7 @@ def similar_groups(ensemble: Ensemble, most: int, seed: int) -> Ints:
     """`[draw]`: a number for each of at `most` groups of similar draws. Equal draws share a group."""
     rng, stages = np.random.default_rng(seed), ensemble.stages
     features = np.hstack([_features(stage, rng) for stage in stages[:: -(-len(stages) // _MOST_STAGES)]])
-    group = np.zeros(len(features), np.int64)
+    group: Ints = np.zeros(len(features), np.int64)
     for new in range(1, most):
         offsets = features - cluster_means(features, group)[group]
         spread = np.bincount(group, (offsets**2).sum(axis=1))

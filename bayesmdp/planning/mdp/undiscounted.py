@@ -77,6 +77,7 @@ def _by_one_backup(choices: Choices, guess: Floats, action: Ints, rounding: floa
     bias = (guess - guess.mean(axis=1, keepdims=True)).ravel()
     worth = choices.reward + choices.moves @ bias
     added, noise = (choices.best(worth) - bias).reshape(guess.shape), rounding * np.abs(worth).max()
+    added = added.clip(choices.reward.min(), choices.reward.max())
     gain = ((added.min(axis=1) + added.max(axis=1)) / 2).repeat(guess.shape[1])
     policy = choices.first(choices.near_best(worth))
     return Answer(gain, bias, action[policy], np.ptp(added, axis=1).max() / 2 + 2 * noise)

@@ -131,7 +131,8 @@ def trial(name, seed):
     analysis = bm.analyze(records(WORLDS[name], seed), horizon=STEPS, seed=seed, **cost)
     start = getattr(analysis.decision, "start", None)
     world = problem(name, "ABC".index(start) if isinstance(start, str) else start or 0)
-    earned = bm.evaluate(analysis.policy, world, horizon=STEPS, tol=0.1).value
+    policy = analysis.policy.controller(STEPS) if analysis.recommended == "stay" else analysis.policy
+    earned = bm.evaluate(policy, world, horizon=STEPS, tol=0.1).value
     baseline, best = yardsticks(name)
     sound = getattr(analysis, "standing", "sound") == "sound"
     return {

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     import pymc as pm
 
 _ATTEMPTS = 3
+# Chains at different peaks have a larger R-hat than this. Below it, they are only short.
+_NEAR_MISS = 1.03
 _MOST_NUMBERS = 500_000_000
 
 
@@ -85,7 +87,7 @@ def sample_posterior(
         settings = replace(settings, tune=max(2 * settings.tune, 400), target_accept=accept)
         if not mixes or (attempt == _ATTEMPTS - 1 and acceptable is None):
             settings = replace(settings, draws=max(3 * settings.draws, 5 * LEAST_ESS // settings.chains))
-        if not mixes:
+        if not mixes and not (attempt == 1 and posterior.diagnosis["r_hat"] < _NEAR_MISS):
             # A chain may have found a peak that the climbs missed.
             starts = np.vstack([starts, run.draws[:, -1, : density.size]])
             summits = find_summits(density, starts, rng)

@@ -313,7 +313,7 @@ class CatchFamily(ChainFamily):
         if plain and len(records.usable) < _ROWS_FOR_A_NORMAL_POSTERIOR:
             return {"target_accept": 0.9}
         if self.moving_part == "drift":  # Its draws are dear, and all but independent.
-            return {"low_rank": True, "tune": 200, "draws": 400}
+            return {"low_rank": True, "tune": 200, "draws": 600}
         # Only states that can trade places give several peaks.
         return {"search": not plain and self.moving_part in ("school", "jumps"), "low_rank": True}
 

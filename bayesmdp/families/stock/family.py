@@ -45,6 +45,8 @@ class Stock(StockModel):
     name: ClassVar[str] = "stock"
     task_type = StockTask
     narrator_type = StockNarrator
+    # A subclass adds to these, as in `{**Stock.figures, ...}`.
+    figures, meanings = StockNarrator.figures, StockNarrator.meanings
 
     def checks(self, fit: Fit, *, thorough: bool, seed: Seed, executor: Any = None) -> list[Check]:
         """The runs test, the weight of the priors, the retrospective and the hindcast."""

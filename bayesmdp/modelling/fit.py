@@ -141,10 +141,8 @@ class Fit(Displayed):
 
     def read(self, source: Any, columns: Mapping[str, str] | None = None, **reading: Any) -> Records:
         """New records, under the headers of the fitted file or else under the usual ones."""
-        fitted = self.records.reading.get("columns", {})
-        own = {role: header for role, header in fitted.items() if header.lower() != role}
         try:
-            return self.family.read(source, own | dict(columns or {}), **reading)
+            return self.family.read(source, self.records.named_columns | dict(columns or {}), **reading)
         except InputError as error:
             with suppress(InputError):
                 return self.family.read(source, columns, **reading)

@@ -31,6 +31,11 @@ def analyze(
     *,
     model: Model = None,
     problem: Callable[[dict[str, Any]], Any] | None = None,
+    switch_cost: float | None = None,
+    effort_cost: float | None = None,
+    horizon: int | None = None,
+    discount: float | None = None,
+    date: Any = None,
     columns: Mapping[str, str] | None = None,
     policies: Mapping[str, Policy | str] | None = None,
     sampler: Mapping[str, Any] | None = None,
@@ -47,15 +52,19 @@ def analyze(
         model: A family such as `Lake()`, its name, or a study file. By default a stock for one row a year, a run
             for one site, and otherwise a lake. The options that it leaves open are chosen by their forecasts.
         problem: A function from one draw, as a dict by variable name, to that draw's MDP or POMDP.
+        switch_cost: For a lake: what a move costs, in fish. By default 0.25, which the conclusion owns up to.
+        effort_cost: For a run: what a step of fishing costs, in fish. By default half the mean catch.
+        horizon: The steps to plan for, up to 10,000. By default 100, a typical season's days, or a stock's 20 years.
+        discount: The weight of the next step's reward. By default 1, or a stock's own.
+        date: For dated records: the first planned day, such as "2020-04-01". By default the next season's start.
         columns: Where a column has another name, such as `{"catch": "chinook"}`.
         policies: Your own by name, to compare with the usual ones.
         sampler: For the fit, such as `{"draws": 2000}`.
         thorough: Add the checks that need more fits, and the value of more records.
         seed: The same seed gives the same analysis. By default a fresh one, or a fit's own.
         executor: Where to run rival models, scenarios, the backtest and each draw's own solve. By default here.
-        settings: `horizon` in steps, `discount`, and the other fields of the family's decision: `LakeDecision`
-            has `switch_cost`, `RunDecision` has `effort_cost`, both have `date` and `open_days`, and
-            `StockDecision` has the standards and the lag.
+        settings: The other fields of `LakeDecision`, `RunDecision` or `StockDecision`, such as `open_days`, `start`
+            or `lag`.
 
     Returns:
         The analysis, with its `standing`, `conclusion` and `policy`.
@@ -68,6 +77,9 @@ def analyze(
         >>> bm.analyze(records, switch_cost=0.2, seed=1).standing
         'sound'
     """
+    settings |= _given(
+        switch_cost=switch_cost, effort_cost=effort_cost, horizon=horizon, discount=discount, date=date
+    )
     family, study = _stated(model, columns=columns, sampler=sampler, decision=settings, policies=policies)
     check_horizon(study.decision)
     if unknown := sorted(study.sampler.keys() - set(SAMPLER_SETTINGS)):
@@ -119,6 +131,8 @@ def backtest(
     records: Any,
     *,
     train: Any = None,
+    switch_cost: float | None = None,
+    effort_cost: float | None = None,
     model: Model = None,
     columns: Mapping[str, str] | None = None,
     policies: Mapping[str, Policy | str] | None = None,
@@ -135,12 +149,14 @@ def backtest(
         records: A file, a DataFrame or `Records`.
         train: What to fit: a number of trips, a share of them, their names, the name of the last one, or the
             date on which the later records begin. By default the first 60% of the trips.
+        switch_cost: As for `analyze`.
+        effort_cost: As for `analyze`.
         model: As for `analyze`.
         columns: As for `analyze`.
         policies: Your own by name, to replay with the usual ones.
         seed: By default a fresh one.
         executor: Where to run the rival models and the plans. By default here.
-        settings: The costs, as for `analyze`. The days and efforts are those of the later trips.
+        settings: Others, as for `analyze`. The days and efforts are those of the later trips.
 
     Returns:
         What each policy really `earned`, beside what was `promised`, in `table` and trip by trip in `trips`.
@@ -150,6 +166,7 @@ def backtest(
         >>> bm.backtest(records, train=5, effort_cost=4, seed=1).gain > 0
         True
     """
+    settings |= _given(switch_cost=switch_cost, effort_cost=effort_cost)
     family, study = _stated(model, columns=columns, decision=settings, policies=policies)
     records, family = _read(records, family, study)
     records.check_outliers()
@@ -157,6 +174,10 @@ def backtest(
     return run_backtest(
         family, *split(records, train), study.decision, seed=seed, policies=study.policies, executor=executor
     )
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _stated(model: Model, **tables: Mapping[str, Any] | None) -> tuple[Family | None, Study]:

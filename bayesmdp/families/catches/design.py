@@ -92,12 +92,6 @@ class Design:
         """`[case, s]`."""
         return self.hidden.level_of[self.cases.site]
 
-    def with_states(self, hidden: HiddenStates) -> Design:
-        """The same rows under other hidden states, with the work on them kept."""
-        other = replace(self, hidden=hidden)
-        vars(other)["distinct"] = self.distinct
-        return other
-
     def joined(self, part: Ints) -> tuple[Design, Ints]:
         """The same likelihood in few steps, if nothing changes within a trip; and the `part[step]` of the result."""
         if self.days or self.hidden.dynamics != "none":

@@ -68,8 +68,9 @@ def check_prior_sensitivity(fit: Fit, *, seed: Seed = None) -> Check:
     family, rng = fit.family, generator(seed)
     scalars, log_prior = labelled_scalars(fit.idata, fit.parameters()), np.zeros(fit.n_draws)
     prior = {} if family.priors else fit.scalars(family.draw_prior(fit.records, _PRIOR_DRAWS, rng))
+    checked = family.priors.keys() - set(family.nuisance)
     for name, draws in scalars.items():
-        if (key := name if name in family.priors else name.partition("[")[0]) in family.priors:
+        if (key := name if name in family.priors else name.partition("[")[0]) in checked:
             prior[name] = family.priors[key].draw(rng, _PRIOR_DRAWS)
             log_prior += family.priors[key].log_density(draws)
             if family.support(key) == (0, np.inf) and draws.min() > 0:

@@ -11,8 +11,8 @@ from scipy.special import ndtri
 from bayesmdp.core.arrays import Floats
 from bayesmdp.core.parallel import in_threads
 
-# ArviZ's tails follow its default interval, of 89%.
-_TAILS = (0.11, 0.89)
+# ArviZ's tails are the ends of its default interval, of 89%.
+_TAILS = (0.055, 0.945)
 _VARIABLES_AT_ONCE = 8
 
 

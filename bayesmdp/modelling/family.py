@@ -57,6 +57,8 @@ class Family(Displayed, ABC):
     records_type: ClassVar[type[Records] | None] = None
     # Variables that the table of estimates leaves out, such as one value for each year.
     latent: ClassVar[tuple[str, ...]] = ()
+    # Those that no problem is made from, so that their priors cannot decide any advice.
+    nuisance: ClassVar[tuple[str, ...]] = ()
 
     priors: Mapping[str, Any] = field(default_factory=dict)
 

@@ -22,7 +22,7 @@ _BINS = 30
 _REACH = 1.5
 
 
-def plot_residuals(fit: Fit, *, ax: Axes | None = None) -> Axes:
+def draw_residuals(fit: Fit, *, ax: Axes | None = None) -> Axes:
     """The log of each index over its median fitted value, by year.
 
     Args:
@@ -39,7 +39,7 @@ def plot_residuals(fit: Fit, *, ax: Axes | None = None) -> Axes:
     return by_year(ax, "Residual in the log", lowest=None)
 
 
-def plot_shorter_fits(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def draw_shorter_fits(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """The table of the retrospective check."""
     ax = styled_axes(ax)
     for at, (name, column) in enumerate(table.items()):
@@ -48,7 +48,7 @@ def plot_shorter_fits(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return by_year(ax, "Median biomass", columns=3)
 
 
-def plot_hindcast(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def draw_hindcast(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """The table of the hindcast check, as each forecast's error."""
     ax = styled_axes(ax)
     ax.axhline(0, color=GREY, linewidth=0.8)
@@ -62,7 +62,7 @@ def plot_hindcast(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return by_year(ax, "Error in the log index", lowest=None)
 
 
-def plot_priors(fit: Fit, *, ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
+def draw_priors(fit: Fit, *, ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
     """Each stated prior over its posterior, on a log scale. Of several indices, the one that rules follow is shown.
 
     Args:

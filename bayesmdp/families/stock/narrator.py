@@ -92,7 +92,7 @@ class StockNarrator(Narrator[StockDecision]):
     ) -> dict[str, Callable[..., Any]]:
         world = recommendation.standards.world
         ahead = partial(
-            plots.plot_futures, fit, world, world.under(recommendation.rule), first_year(fit, decision)
+            plots.draw_futures, fit, world, world.under(recommendation.rule), first_year(fit, decision)
         )
         figures: dict[str, Callable[..., Any]] = {
             "The biomass over Bmsy, in the past and under the recommended rule.": partial(ahead, "b_bmsy"),
@@ -109,16 +109,16 @@ class StockNarrator(Narrator[StockDecision]):
             figures[
                 "The residuals: the log of each index over its median fitted value. Long runs on one side of "
                 "zero fail the runs test."
-            ] = partial(check_plots.plot_residuals, fit)
+            ] = partial(check_plots.draw_residuals, fit)
         tables = {check.name: check.table for check in fit.checks if check.table is not None}
         # The release before saved another table under this name.
         if RETROSPECTIVE in tables and "biomass" not in tables[RETROSPECTIVE]:
             caption = "The retrospective: the median biomass from fits that each end a year earlier."
-            figures[caption] = partial(check_plots.plot_shorter_fits, tables[RETROSPECTIVE])
+            figures[caption] = partial(check_plots.draw_shorter_fits, tables[RETROSPECTIVE])
         if HINDCAST in tables:
             caption = "The hindcast: each index as forecast a year ahead, and naively as its value before."
-            figures[caption] = partial(check_plots.plot_hindcast, tables[HINDCAST])
-        return figures | {"Each prior, over its posterior.": partial(check_plots.plot_priors, fit)}
+            figures[caption] = partial(check_plots.draw_hindcast, tables[HINDCAST])
+        return figures | {"Each prior, over its posterior.": partial(check_plots.draw_priors, fit)}
 
 
 def _readings(series: Series) -> Iterator[str]:

@@ -182,7 +182,7 @@ def plot_projections(
     return by_year(ax, _LABELS["b_bmsy"])
 
 
-def plot_futures(
+def draw_futures(
     fit: Fit, world: World, futures: Futures, first: int, what: str, *, ax: Axes | None = None
 ) -> Axes:
     """The past, and `futures` from the year `first`, of "catch" or "b_bmsy"."""

@@ -71,6 +71,7 @@ class Tabular(Family):
     name: ClassVar[str] = "tabular"
     decision_type: ClassVar[type[Decision]] = TabularDecision
     records_type: ClassVar[type[TransitionLog]] = TransitionLog
+    nuisance = ("reward_variance",)
     information_draws: ClassVar[int] = 1000
     figures: ClassVar[Mapping[str, str]] = {"The mean reward of each action in each state.": "plot_rewards"}
     meanings: ClassVar[Mapping[str, str]] = {

@@ -52,7 +52,9 @@ def test_the_graph_and_the_forecasts_give_one_likelihood(name):
     assert family.draw_prior(records, 1).keys() <= parameters.keys()
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(k, marks=[pytest.mark.slow] * ("lake" in k)) for k in FAMILIES]
+)
 def test_pymcs_predictive_samplers_work_on_the_model(name):
     family, parameters, records = with_prior_catches(FAMILIES[name], layout(trips=2, steps=4))
     # Chances are put in order by many tries, which Python would take long over.

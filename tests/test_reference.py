@@ -70,6 +70,11 @@ def test_each_argument_and_the_result_are_explained(name):
         assert signature(thing).return_annotation == "None" or "\nReturns:\n" in inspect.getdoc(thing)
 
 
+def test_pythons_own_signature_works_on_every_name():
+    functions = [thing for thing in map(find, NAMES) if inspect.isfunction(thing)]
+    assert len([inspect.signature(function) for function in functions]) > 100
+
+
 def has_example(name):
     try:
         return ">>>" in (inspect.getdoc(find(name)) or "")

@@ -80,12 +80,12 @@ class Comparison(Displayed):
         return _TIE * float(np.abs(self._returns).max())
 
     @property
-    def returns(self) -> xr.DataArray:
+    def returns(self) -> "xr.DataArray":
         """`[policy, draw]`: the expected return."""
         return self._labelled(self._returns, "draw", "return")
 
     @property
-    def table(self) -> pd.DataFrame:
+    def table(self) -> "pd.DataFrame":
         """A row for each policy.
 
         `mean`, `lower` and `upper` are of its expected return over the draws. `p_best` is the share of draws where
@@ -127,12 +127,12 @@ class Comparison(Displayed):
         return {name: np.array([scores.measures[name] for scores in self.scores.values()]) for name in names}
 
     @property
-    def measures(self) -> pd.DataFrame:
+    def measures(self) -> "pd.DataFrame":
         """A row for each policy, and a column for the mean of each of the problem's measures."""
         return self._by_policy(**{name: values @ self.weights for name, values in self._measured.items()})
 
     @property
-    def measure_draws(self) -> xr.Dataset:
+    def measure_draws(self) -> "xr.Dataset":
         """`[policy, draw]` for each measure."""
         import xarray as xr
 
@@ -158,7 +158,7 @@ class Comparison(Displayed):
         return Difference(float(gain @ self.weights), lower, upper, p_better, first.error + second.error)
 
     @property
-    def differences(self) -> pd.DataFrame:
+    def differences(self) -> "pd.DataFrame":
         """`difference` for each pair, the later policy less the earlier."""
         import pandas as pd
 
@@ -170,7 +170,7 @@ class Comparison(Displayed):
             ["policy", "other"]
         )
 
-    def risk(self, level: float = 0.1) -> pd.DataFrame:
+    def risk(self, level: float = 0.1) -> "pd.DataFrame":
         """How each policy does in its worst draws.
 
         Args:
@@ -212,7 +212,7 @@ class Comparison(Displayed):
         values = values[means.index]
         return (values >= values.max() - self._tie).idxmax()
 
-    def trip_returns(self, trips: int = 4000, seed: Seed = None) -> xr.DataArray:
+    def trip_returns(self, trips: int = 4000, seed: Seed = None) -> "xr.DataArray":
         """Simulated returns of single trips, each in a draw. The policies share their luck.
 
         Args:

@@ -71,7 +71,9 @@ class Information(Displayed):
         """The expected return with perfect information."""
         return self.current + self.perfect
 
-    def by_parameter(self, names: Iterable[str] | None = None, *, sample: bool | None = None) -> pd.DataFrame:
+    def by_parameter(
+        self, names: Iterable[str] | None = None, *, sample: bool | None = None
+    ) -> "pd.DataFrame":
         """What knowing one parameter would be worth: a row for each, with the columns of `by_trips`.
 
         Args:
@@ -102,7 +104,7 @@ class Information(Displayed):
         *,
         steps: int | None = None,
         sample: bool | None = None,
-    ) -> pd.DataFrame:
+    ) -> "pd.DataFrame":
         """What the records of more trips would be worth, by reweighting the draws with imagined records.
 
         Args:

@@ -206,7 +206,7 @@ class Family(Displayed, ABC):
 
         return sample_posterior(self.recipe(records), seed=seed, **self.sampler_settings(records) | sampler)
 
-    def model(self, records: Any) -> pm.Model:
+    def model(self, records: Any) -> "pm.Model":
         """The plain PyMC model, on which `pm.sample` and the predictive samplers work.
 
         Args:

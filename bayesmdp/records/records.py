@@ -241,7 +241,7 @@ class Records(Displayed):
     def _unused_counts(self) -> dict[str, int]:
         return {reason: int(rows.sum()) for reason, rows in self._unused().items() if rows.any()}
 
-    def to_dataset(self) -> xr.Dataset:
+    def to_dataset(self) -> "xr.Dataset":
         """Everything, in a form that netCDF holds. Users' names go into JSON, where any character is safe."""
         import xarray as xr
 
@@ -256,7 +256,7 @@ class Records(Displayed):
         return xr.Dataset(arrays, attrs={"about": json.dumps(about)})
 
     @classmethod
-    def from_dataset(cls, dataset: xr.Dataset) -> Records:
+    def from_dataset(cls, dataset: "xr.Dataset") -> Records:
         about, table = json.loads(dataset.attrs["about"]), {}
         for place, column in enumerate(about["columns"]):
             values, names = dataset[f"column_{place}"].to_numpy(), column["names"]

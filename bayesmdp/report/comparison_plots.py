@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 LONGEST_NAME, _MOST_TRIPS = 28, 60
 
 
-def plot_comparison(comparison: Comparison, *, highlight: str | None = None, ax: Axes | None = None) -> Axes:
+def plot_comparison(
+    comparison: "Comparison", *, highlight: str | None = None, ax: "Axes | None" = None
+) -> "Axes":
     """Each policy's expected return, with its interval over the draws.
 
     Args:
@@ -42,12 +44,12 @@ def plot_comparison(comparison: Comparison, *, highlight: str | None = None, ax:
 
 
 def plot_differences(
-    comparison: Comparison,
+    comparison: "Comparison",
     baseline: str | None = None,
     *,
     highlight: str | None = None,
-    ax: Axes | None = None,
-) -> Axes:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Each policy's gain over one of them. It is taken draw by draw, so shared doubt cancels.
 
     Args:
@@ -70,8 +72,8 @@ def plot_differences(
 
 
 def plot_trip_returns(
-    comparison: Comparison, trips: int = 4000, *, seed: Seed = None, ax: Axes | None = None
-) -> Axes:
+    comparison: "Comparison", trips: int = 4000, *, seed: Seed = None, ax: "Axes | None" = None
+) -> "Axes":
     """The chance that a single trip returns at least so much, luck included, under each policy.
 
     Args:
@@ -93,7 +95,7 @@ def plot_trip_returns(
     return ax
 
 
-def plot_sweep(sweep: Sweep, *, gain: bool = False, ax: Axes | None = None) -> Axes:
+def plot_sweep(sweep: "Sweep", *, gain: bool = False, ax: "Axes | None" = None) -> "Axes":
     """Each policy's expected return against the setting that was swept, with its band.
 
     Args:
@@ -122,8 +124,8 @@ def plot_sweep(sweep: Sweep, *, gain: bool = False, ax: Axes | None = None) -> A
 
 
 def plot_information(
-    information: Information, table: pd.DataFrame | None = None, *, ax: Axes | None = None
-) -> Axes:
+    information: "Information", table: "pd.DataFrame | None" = None, *, ax: "Axes | None" = None
+) -> "Axes":
     """What more trips, or knowing one parameter, would be worth, with errors, beside perfect knowledge.
 
     Args:
@@ -149,7 +151,7 @@ def plot_information(
     return ax
 
 
-def plot_backtest(backtest: Backtest, policy: str | None = None, *, ax: Axes | None = None) -> Axes:
+def plot_backtest(backtest: "Backtest", policy: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
     """What a policy really earned on each later trip, beside its promise, the baseline and hindsight.
 
     Args:

@@ -36,13 +36,13 @@ _ROWS_SHOWN, _MOST_POINTS = 300, 600
 
 
 def plot_posterior(
-    fit: Fit,
+    fit: "Fit",
     parameters: str | Sequence[str] | None = None,
     *,
     truth: Mapping[str, float] | None = None,
     prob: float = DEFAULT_PROB,
-    ax: Axes | Sequence[Axes] | None = None,
-) -> list[Axes]:
+    ax: "Axes | Sequence[Axes] | None" = None,
+) -> "list[Axes]":
     """A panel for each parameter, with its interval shaded.
 
     Args:
@@ -77,7 +77,9 @@ def plot_posterior(
     return panels
 
 
-def plot_hidden_state(fit: Fit, trips: str | Sequence[str] | None = None, *, ax: Axes | None = None) -> Axes:
+def plot_hidden_state(
+    fit: "Fit", trips: str | Sequence[str] | None = None, *, ax: "Axes | None" = None
+) -> "Axes":
     """The chance of each hidden state through time, above the catches.
 
     Args:
@@ -167,7 +169,9 @@ def _thinned(values: Floats) -> Floats:
     return values if len(runs) == len(values) else np.array([run.mean(axis=0) for run in runs])
 
 
-def plot_forecasts(checks: Fit | Iterable[Check], *, ax: Axes | Sequence[Axes] | None = None) -> list[Axes]:
+def plot_forecasts(
+    checks: "Fit | Iterable[Check]", *, ax: "Axes | Sequence[Axes] | None" = None
+) -> "list[Axes]":
     """Each statistic of the records beside its forecast interval.
 
     Args:
@@ -199,7 +203,7 @@ def plot_forecasts(checks: Fit | Iterable[Check], *, ax: Axes | Sequence[Axes] |
     return panels
 
 
-def plot_ranks(calibration: Calibration, *, ax: Axes | None = None) -> Axes:
+def plot_ranks(calibration: "Calibration", *, ax: "Axes | None" = None) -> "Axes":
     """How far each parameter's ranks stray from uniform. A right fit stays in the band 95 times in 100.
 
     Args:

@@ -21,7 +21,7 @@ _LOOPS = np.array([0.6, -0.6, 0.9, -0.9])
 _LABEL_BOX = {"boxstyle": "round,pad=0.1", "facecolor": "white", "edgecolor": "none", "alpha": 0.85}
 
 
-def plot_mdp(mdp: MDP, policy: Any = None, *, ax: Axes | None = None) -> Axes:
+def plot_mdp(mdp: MDP, policy: Any = None, *, ax: "Axes | None" = None) -> "Axes":
     """States, their actions, and arrows labelled with the probability and any reward. `policy` is in blue.
 
     A reward that does not depend on the next state is written at its action. A policy by step shows its first.

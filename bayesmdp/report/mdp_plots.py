@@ -23,7 +23,7 @@ _WIDEST_WITH_ARROWS = 40
 _MOST_STATES_NAMED = 20
 
 
-def plot_grid(result: Any, shape: ArrayLike, policy: Any = None, *, ax: Axes | None = None) -> Axes:
+def plot_grid(result: Any, shape: ArrayLike, policy: Any = None, *, ax: "Axes | None" = None) -> "Axes":
     """Each state's value in its cell, with an arrow for its action. An action points the way that it usually moves.
 
     Args:
@@ -98,7 +98,9 @@ def _usual_moves(mdp: MDP, states: Ints, places: np.ndarray) -> np.ndarray:
     return np.exp(1j * eighths * np.pi / 4) * (np.abs(total) > np.abs(total).max() / 10)
 
 
-def plot_convergence(solutions: MDPSolution | Mapping[str, MDPSolution], *, ax: Axes | None = None) -> Axes:
+def plot_convergence(
+    solutions: "MDPSolution | Mapping[str, MDPSolution]", *, ax: "Axes | None" = None
+) -> "Axes":
     """The bound on the error after each iteration.
 
     Args:
@@ -120,7 +122,7 @@ def plot_convergence(solutions: MDPSolution | Mapping[str, MDPSolution], *, ax: 
     return ax
 
 
-def plot_rewards(fit: Fit, *, ax: Axes | None = None) -> Axes:
+def plot_rewards(fit: "Fit", *, ax: "Axes | None" = None) -> "Axes":
     """The mean reward of each action in each state, with its 90% interval.
 
     Args:

@@ -28,12 +28,12 @@ _NODE_POINTS = 15
 
 
 def plot_belief_value(
-    policy: AlphaPolicy | POMDPSolution,
+    policy: "AlphaPolicy | POMDPSolution",
     states: Sequence[object] | None = None,
     *,
     steps_left: int | None = None,
-    ax: Axes | None = None,
-) -> Axes:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """The value of the beliefs between two states, coloured by the action taken.
 
     Args:
@@ -71,8 +71,8 @@ def plot_belief_value(
 
 
 def plot_policy_graph(
-    policy: AlphaPolicy | POMDPSolution, *, max_nodes: int = 24, ax: Axes | None = None
-) -> Axes:
+    policy: "AlphaPolicy | POMDPSolution", *, max_nodes: int = 24, ax: "Axes | None" = None
+) -> "Axes":
     """The policy graph, from its ringed start node. A colour is an action, and an arrow is an observation.
 
     Args:

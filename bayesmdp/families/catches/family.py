@@ -303,7 +303,7 @@ class CatchFamily(ChainFamily):
             data,
         )
 
-    def model(self, records: Any) -> pm.Model:
+    def model(self, records: Any) -> "pm.Model":
         records = self.read(records)
         recipe = (family := self.settled(records)).recipe(records)
         return build_model(family.build, recipe.data, recipe.coords, fixed=True)

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def plot_moves_by_belief(
-    fits: Fit | Mapping[str, Fit], *, condition: str | None = None, ax: Axes | None = None
-) -> Axes:
+    fits: Fit | Mapping[str, Fit], *, condition: str | None = None, ax: "Axes | None" = None
+) -> "Axes":
     """The chance of moving against an ideal observer's belief, recorded beside fitted, with 90% intervals.
 
     Args:
@@ -38,8 +38,8 @@ def plot_moves_by_belief(
 
 
 def plot_moves_by_catches(
-    fits: Fit | Mapping[str, Fit], *, condition: str | None = None, ax: Axes | None = None
-) -> Axes:
+    fits: Fit | Mapping[str, Fit], *, condition: str | None = None, ax: "Axes | None" = None
+) -> "Axes":
     """The chance of moving after each run of up to three results at a site, recorded beside fitted.
 
     Args:
@@ -62,7 +62,7 @@ def plot_moves_by_catches(
     return ax
 
 
-def plot_rules(explanation: Any, *, ax: Axes | None = None) -> Axes:
+def plot_rules(explanation: Any, *, ax: "Axes | None" = None) -> "Axes":
     """How far each rule's held-out forecasts fall short of the best one's, with 95% intervals.
 
     Args:

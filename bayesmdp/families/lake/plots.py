@@ -20,12 +20,12 @@ _BELIEF = "belief that the school is at your site"
 
 
 def plot_trip(
-    simulation: Simulation,
+    simulation: "Simulation",
     trip: int = 0,
     *,
     threshold: float | None = None,
-    ax: Axes | Sequence[Axes] | None = None,
-) -> list[Axes]:
+    ax: "Axes | Sequence[Axes] | None" = None,
+) -> "list[Axes]":
     """One simulated trip on a lake in four panels: the school, the belief, the angler's moves and the catches.
 
     Args:
@@ -45,7 +45,9 @@ def plot_trip(
     return panels
 
 
-def plot_beliefs(simulation: Simulation, *, threshold: float | None = None, ax: Axes | None = None) -> Axes:
+def plot_beliefs(
+    simulation: "Simulation", *, threshold: float | None = None, ax: "Axes | None" = None
+) -> "Axes":
     """How often the angler holds each belief, over all the simulated trips on a lake.
 
     Args:
@@ -62,7 +64,7 @@ def plot_beliefs(simulation: Simulation, *, threshold: float | None = None, ax: 
     return ax
 
 
-def plot_thresholds(lake: POMDP, horizon: int = 100, *, ax: Axes | None = None) -> Axes:
+def plot_thresholds(lake: "POMDP", horizon: int = 100, *, ax: "Axes | None" = None) -> "Axes":
     """The expected return against the threshold in a known lake of two sites, with the best threshold marked.
 
     Args:
@@ -81,7 +83,7 @@ def plot_thresholds(lake: POMDP, horizon: int = 100, *, ax: Axes | None = None) 
     return ax
 
 
-def own_beliefs(simulation: Simulation) -> Floats:
+def own_beliefs(simulation: "Simulation") -> Floats:
     """`[trip, step]`: the belief, after each cast, that the school is at the angler's site."""
     n_sites, beliefs = simulation.model.n_actions, simulation.beliefs
     if beliefs is None or simulation.model.n_states != n_sites**2:
@@ -94,7 +96,7 @@ def best_place(returns: Floats) -> int:
     return int(np.argmax(returns >= returns.max() - 1e-9))
 
 
-def frame_trip(panels: Sequence[Axes], sites: Sequence[object]) -> None:
+def frame_trip(panels: "Sequence[Axes]", sites: Sequence[object]) -> None:
     school, belief, angler, catches = panels
     for panel in (school, angler):
         panel.set_yticks(range(len(sites)), [as_text(site, 10) for site in sites])
@@ -110,7 +112,7 @@ def frame_trip(panels: Sequence[Axes], sites: Sequence[object]) -> None:
 
 
 def mark_trip(
-    panels: Sequence[Axes], simulation: Simulation, trip: int, beliefs: Floats, threshold: float | None
+    panels: "Sequence[Axes]", simulation: "Simulation", trip: int, beliefs: Floats, threshold: float | None
 ) -> None:
     school, belief, angler, catches = panels
     own, fish = np.divmod(simulation.states[trip], simulation.model.n_actions)
@@ -131,12 +133,12 @@ def mark_trip(
         panel.set_xlim(0, len(own))
 
 
-def frame_beliefs(ax: Axes) -> None:
+def frame_beliefs(ax: "Axes") -> None:
     ax.set(xlim=(0, 1), xlabel=_BELIEF, ylabel="share of steps")
     ax.locator_params("y", nbins=3)
 
 
-def mark_beliefs(ax: Axes, beliefs: Floats, threshold: float | None) -> None:
+def mark_beliefs(ax: "Axes", beliefs: Floats, threshold: float | None) -> None:
     counts, edges = np.histogram(beliefs, 40, (0, 1 + 1e-9))
     ax.fill_between(edges, np.append(0, counts) / beliefs.size, step="pre", color=SKY, lw=0)
     if threshold is not None:
@@ -144,13 +146,13 @@ def mark_beliefs(ax: Axes, beliefs: Floats, threshold: float | None) -> None:
     ax.set_ylim(0, 1.1 * counts.max() / beliefs.size)
 
 
-def frame_thresholds(ax: Axes) -> None:
+def frame_thresholds(ax: "Axes") -> None:
     ax.set(xlim=(0, 1), xlabel="threshold: move below this belief", ylabel="expected return (fish)")
     ax.locator_params("y", nbins=5)
 
 
 def mark_thresholds(
-    ax: Axes, returns: Floats, threshold: float | None = None, other: float | None = None
+    ax: "Axes", returns: Floats, threshold: float | None = None, other: float | None = None
 ) -> None:
     """The curve, with the chosen `threshold` on it, or the return of some `other` policy across it."""
     best, chosen = best_place(returns), []

@@ -175,7 +175,7 @@ class StockModel(Family):
         data = {name: values for name, values in recipe.data.items() if not name.endswith("_prior")}
         return Recipe(partial(build_model, self.build, data, recipe.coords), data, recipe.coords, key="stock")
 
-    def model(self, records: Any) -> pm.Model:
+    def model(self, records: Any) -> "pm.Model":
         """The model as plain PyMC, for `pm.sample` and PyMC's predictive tools.
 
         Args:

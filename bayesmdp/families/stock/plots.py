@@ -40,8 +40,8 @@ _LABELS = {"biomass": "Biomass", "depletion": "Biomass / K", "b_bmsy": "B / Bmsy
 
 
 def plot_biomass(
-    fit: Fit, what: str = "biomass", *, prob: float = DEFAULT_PROB, ax: Axes | None = None
-) -> Axes:
+    fit: Fit, what: str = "biomass", *, prob: float = DEFAULT_PROB, ax: "Axes | None" = None
+) -> "Axes":
     """The stock's median and interval, year by year.
 
     Args:
@@ -62,8 +62,8 @@ def plot_biomass(
 
 
 def plot_index(
-    fit: Fit, index: str | None = None, *, prob: float = DEFAULT_PROB, ax: Axes | None = None
-) -> Axes:
+    fit: Fit, index: str | None = None, *, prob: float = DEFAULT_PROB, ax: "Axes | None" = None
+) -> "Axes":
     """One index in its own units, with the fitted values and the interval in which a value should fall.
 
     Args:
@@ -90,7 +90,7 @@ def plot_index(
     return by_year(ax, as_text(series.names[column]))
 
 
-def plot_indices(fit: Fit, *, ax: Axes | None = None) -> Axes:
+def plot_indices(fit: Fit, *, ax: "Axes | None" = None) -> "Axes":
     """All indices over the fitted biomass, each divided by its own q. `plot_index` shows one in full.
 
     Args:
@@ -111,7 +111,7 @@ def plot_indices(fit: Fit, *, ax: Axes | None = None) -> Axes:
     return by_year(ax, "Index / q")
 
 
-def plot_kobe(fit: Fit, *, ax: Axes | None = None) -> Axes:
+def plot_kobe(fit: Fit, *, ax: "Axes | None" = None) -> "Axes":
     """The stock's median path through B/Bmsy and F/Fmsy, with the last year's draws and each quadrant's chance.
 
     Args:
@@ -159,8 +159,8 @@ def plot_projections(
     *,
     years: int = 20,
     prob: float = 0.5,
-    ax: Axes | None = None,
-) -> Axes:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """B/Bmsy in the past, and in the future under each constant catch.
 
     Args:
@@ -183,8 +183,8 @@ def plot_projections(
 
 
 def draw_futures(
-    fit: Fit, world: World, futures: Futures, first: int, what: str, *, ax: Axes | None = None
-) -> Axes:
+    fit: Fit, world: World, futures: Futures, first: int, what: str, *, ax: "Axes | None" = None
+) -> "Axes":
     """The past, and `futures` from the year `first`, of "catch" or "b_bmsy"."""
     ax, series = styled_axes(ax), series_of(fit)
     if what == "catch":
@@ -201,7 +201,7 @@ def draw_futures(
     return by_year(ax, _LABELS.get(what, "Catch"))
 
 
-def plot_retrospective(result: Retrospective, what: str = "biomass", *, ax: Axes | None = None) -> Axes:
+def plot_retrospective(result: Retrospective, what: str = "biomass", *, ax: "Axes | None" = None) -> "Axes":
     """Each shorter fit's median beside the whole fit's, with Mohn's rho.
 
     Args:
@@ -223,7 +223,7 @@ def plot_retrospective(result: Retrospective, what: str = "biomass", *, ax: Axes
     return by_year(ax, label)
 
 
-def plot_harvest_rules(policies: Mapping[str, Any], problem: Any, *, ax: Axes | None = None) -> Axes:
+def plot_harvest_rules(policies: Mapping[str, Any], problem: Any, *, ax: "Axes | None" = None) -> "Axes":
     """The catch against the estimated biomass. For a plan, it is the mean over simulated years.
 
     Args:
@@ -251,7 +251,7 @@ def plot_harvest_rules(policies: Mapping[str, Any], problem: Any, *, ax: Axes | 
     return ax
 
 
-def plot_trade_off(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+def plot_trade_off(comparison: Comparison, *, ax: "Axes | None" = None) -> "Axes":
     """Each policy's mean yearly yield against its risk. The legend gives the yearly change in catch.
 
     Args:
@@ -294,7 +294,7 @@ def index_style(column: int) -> dict[str, Any]:
     return {"marker": marker, "color": COLOURS[column % len(COLOURS)], "markersize": 3}
 
 
-def by_year(ax: Axes, label: str, lowest: float | None = 0, columns: int = 4) -> Axes:
+def by_year(ax: "Axes", label: str, lowest: float | None = 0, columns: int = 4) -> "Axes":
     ax.set(xlabel="Year", ylabel=label, ylim=(lowest, None))
     ax.locator_params(axis="x", integer=True, nbins=6)
     ax.ticklabel_format(axis="x", useOffset=False)

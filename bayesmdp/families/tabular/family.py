@@ -170,7 +170,7 @@ class Tabular(Family):
         pm.Categorical("next_states", transition[rows], observed=data["row_next_state"])
         pm.Normal("rewards", reward[rows], pm.math.sqrt(variance)[rows], observed=data["row_reward"])
 
-    def sample(self, records: Any, seed: int, executor: Any = None, **sampler: Any) -> Posterior:
+    def sample(self, records: Any, seed: int, executor: Any = None, **sampler: Any) -> "Posterior":
         """Independent draws, which need no tuning: `sampler` only sets their number, by `draws` and `chains`."""
         import xarray as xr
 
@@ -222,7 +222,7 @@ class Tabular(Family):
         ends = [f"Trips end in {in_words(self.terminal)}."] if self.terminal else []
         return [*ends, self.layout.coverage(records).verdict]
 
-    def checks(self, fit: Fit, *, thorough: bool, seed: Seed, executor: Any = None) -> list[Check]:
+    def checks(self, fit: "Fit", *, thorough: bool, seed: Seed, executor: Any = None) -> list[Check]:
         return [self.layout.coverage(fit.records)]
 
     def problems(self, parameters: Parameters, records: Any, decision: Any) -> Ensemble:
@@ -243,7 +243,7 @@ class Tabular(Family):
             actions=self.actions,
         )
 
-    def rules(self, fit: Fit, ensemble: Ensemble, decision: Any) -> dict[str, Policy]:
+    def rules(self, fit: "Fit", ensemble: Ensemble, decision: Any) -> dict[str, Policy]:
         tries = self.layout.tally(fit.records).tries
         tries += ensemble.available * (tries.sum(axis=1, keepdims=True) == 0)
         return {
@@ -252,7 +252,7 @@ class Tabular(Family):
             )
         }
 
-    def in_words(self, policy: Policy, fit: Fit, decision: Any) -> str | None:
+    def in_words(self, policy: Policy, fit: "Fit", decision: Any) -> str | None:
         if not isinstance(policy, TablePolicy):
             return "act on what the states seen so far say about the model"
         if policy.is_stochastic:

@@ -43,7 +43,7 @@ def test_every_plot_is_gathered_takes_an_ax_and_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "plots.md").read_text(encoding="utf-8")
     for name in plots.__all__:
         assert "ax" in inspect.signature(getattr(plots, name)).parameters
-        assert f"`{name}(" in manual
+        assert f"`{name}`" in manual
 
 
 def test_the_outline_of_draws_is_their_density_and_stops_at_a_bound():

@@ -65,7 +65,7 @@ def compare_people():
         p_stay, p_high, p_low = chances_in_model(len(people))
         moves = pm.math.switch(np.eye(2), p_stay[:, None, None], 1 - p_stay[:, None, None])
         emission = pm.Bernoulli.dist(pm.math.switch(np.eye(2), p_high, p_low))
-        site = pd.factorize(table["site"])[0]
+        site = pd.factorize(table["site"])[0].clip(0)  # A missed step has no site.
         bm.HiddenMarkov(
             "y", moves, emission, transition_index=person, index=site, trip=person, observed=table["catch"]
         )

@@ -99,7 +99,7 @@ class _Density:
     def __init__(self, family: Any, records: Records, part: Ints) -> None:
         design = family.design(records)
         self._variables, (self._design, part) = variables_of(family, design), design.joined(part)
-        self._moves = schedule(self._design.distinct[1], self._design.gap, part, 0 * part, 1)
+        self._moves = schedule(self._design.distinct[1], self._design.gap, part)
 
     def __call__(self, point: Floats) -> tuple[float, Floats, Floats]:
         """The log density, its gradient, and the log-likelihood of each part."""

@@ -20,16 +20,16 @@ _AT_ONCE = 8
 _load = loader(_AT_ONCE)
 
 
-def schedule(index: Ints, gap: Ints, part: Ints, chain: Ints, n_chains: int) -> Ints:
+def schedule(index: Ints, gap: Ints, part: Ints) -> Ints:
     """`[move, 3]`: each move's matrix, the row of emissions after it, and the part of the records that it is in.
 
-    A gap is one move for each of its binary digits. Matrix `j * n_chains + chain` covers `2 ** j` steps.
+    A gap is one move for each of its binary digits. Matrix `j` covers `2 ** j` steps.
     """
     digits = np.where(gap == NEW_TRIP, 1, gap)
     step, power = np.nonzero(
         np.stack([digits >> j & 1 > 0 for j in range(int(digits.max()).bit_length())], 1)
     )
-    matrix = np.where(gap[step] == NEW_TRIP, NEW_TRIP, power * n_chains + chain[step])
+    matrix = np.where(gap[step] == NEW_TRIP, NEW_TRIP, power)
     row = np.where(np.diff(step, append=-1) != 0, index[step], UNSEEN)
     return np.column_stack([matrix, row, part[step]]).astype(np.int32)
 

@@ -41,7 +41,7 @@ def model_data(family: Any, design: Design) -> tuple[dict[str, np.ndarray], dict
     design, part = design.joined(np.zeros(len(design.gap), int))
     (steps, index), hidden = design.distinct, design.hidden
     moves = (
-        schedule(index, design.gap, part, part, 1)
+        schedule(index, design.gap, part)
         if hidden.is_grid
         else compress(index, design.gap, len(hidden.moving))
     )

@@ -94,4 +94,4 @@ def test_format_1_still_opens():
     assert (fit.records.rows, fit.records.sites, fit.settings) == (300, ["A", "B"], {"switch_cost": 0.2})
     assert fit.summary()["lower"]["p_high"] < 0.7 < fit.summary()["upper"]["p_high"]
     assert fit.check("hidden state").passed
-    assert bm.analyze(fit).recommended in ("count misses", "best threshold")
+    assert bm.analyze(fit).recommended == "count misses"

@@ -125,7 +125,10 @@ def test_good_and_bad_days_are_not_taken_for_a_school():
     records = bm.Lake().simulate(
         like=every_site.to_frame(index=False), rate=[3, 3], shape=3, day_sd=0.6, seed=1
     )
-    assert bm.Lake().rivals(records, seed=1).chosen == "regression"
+    rivals = bm.Lake().rivals(records, seed=1)
+    assert rivals.chosen == "regression"
+    advice = bm.recommend(rivals.fits[rivals.chosen], switch_cost=0.25).recommendation
+    assert advice.comparison.measures.loc[advice.name, "moves"] <= 1
 
 
 @pytest.mark.slow
